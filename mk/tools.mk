@@ -1,0 +1,29 @@
+# The commands that read recordings. They build without LuaJIT.
+# tools/cli/main/NAME.c is the command NAME; everything else in tools/ goes into one archive.
+TOOL_PACKAGES = glib-2.0 jansson libzstd libxxhash
+TOOL_CFLAGS = -Itools $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES)))
+TOOL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lm
+
+TOOL_SOURCES = $(wildcard tools/*/*.c)
+TOOL_MAINS = $(wildcard tools/cli/main/*.c)
+TOOL_OBJECTS = $(TOOL_SOURCES:%.c=$(BUILD)/%.o)
+TOOL_ARCHIVE = $(BUILD)/tools/tools.a
+TOOL_COMMANDS = $(TOOL_MAINS:tools/cli/main/%.c=$(BUILD)/bin/%)
+
+.PHONY: tools
+all: tools
+tools: $(TOOL_COMMANDS)
+
+$(BUILD)/tools/%.o: tools/%.c VERSION
+	@mkdir -p $(@D)
+	$(CC) $(OWN_CFLAGS) $(TOOL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(TOOL_ARCHIVE): $(TOOL_OBJECTS)
+	@rm -f $@
+	$(CROSS)ar qcs $@ $^
+
+$(TOOL_COMMANDS): $(BUILD)/bin/%: $(BUILD)/tools/cli/main/%.o $(TOOL_ARCHIVE)
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+-include $(patsubst %.c,$(BUILD)/%.d,$(TOOL_SOURCES) $(TOOL_MAINS))

@@ -1,0 +1,70 @@
+/* What a block of memory is, and what a frame of a stack is.
+ * The numbers are stored in recordings: add at the end, never renumber. */
+#ifndef MEMPROF_FORMAT_KINDS_H
+#define MEMPROF_FORMAT_KINDS_H
+
+#define BLOCK_KINDS(X)                                                                             \
+	X(OTHER, "other")                                                                          \
+	X(STRING, "string")                                                                        \
+	X(TABLE, "table")                                                                          \
+	X(ARRAY, "array part")                                                                     \
+	X(HASH, "hash part")                                                                       \
+	X(CLOSURE, "closure")                                                                      \
+	X(UPVALUE, "upvalue")                                                                      \
+	X(CDATA, "cdata")                                                                          \
+	X(USERDATA, "userdata")                                                                    \
+	X(COROUTINE, "coroutine")                                                                  \
+	X(STACK, "stack")                                                                          \
+	X(PROTOTYPE, "prototype")                                                                  \
+	X(TRACE, "trace")                                                                          \
+	X(CTYPE, "C type")                                                                         \
+	X(BUFFER, "buffer")
+
+enum block_kind {
+#define X(id, name) KIND_##id,
+	BLOCK_KINDS(X)
+#undef X
+	KIND_COUNT
+};
+
+/* A kind from a newer writer reads as "other". */
+static inline const char *block_kind_name(unsigned kind)
+{
+#define X(id, name) name,
+	static const char *const names[] = {BLOCK_KINDS(X)};
+#undef X
+	return names[kind < KIND_COUNT ? kind : KIND_OTHER];
+}
+
+enum function_kind {
+	FUNCTION_LUA,
+	FUNCTION_STRIPPED, /* Lua without line numbers; its name tells it from its siblings */
+	FUNCTION_BUILTIN,  /* part of LuaJIT; what it allocates is charged to its caller */
+	FUNCTION_C,
+	FUNCTION_PLACE, /* no function: one of the PLACE_ names */
+	FUNCTION_CUT,   /* the root of a stack whose outer frames were not recorded */
+};
+
+#define PLACE_JIT "JIT compiler"
+#define PLACE_HOST "host"
+#define PLACE_STRING_TABLE "string table"
+#define PLACE_SCRATCH "scratch buffer"
+#define PLACE_COLLECTOR "collector"
+
+/* Why a clock reading was written. */
+enum clock_reason {
+	CLOCK_AT_TICK,
+	CLOCK_AT_START,
+	CLOCK_AT_CYCLE, /* a collection has ended */
+	CLOCK_AT_MARK,
+	CLOCK_AT_STOP,
+};
+
+/* What a file holds. */
+enum stream_type {
+	STREAM_MEMORY = 1,
+	STREAM_CPU,
+	STREAM_SNAPSHOT,
+};
+
+#endif

@@ -1,0 +1,80 @@
+/* What a decoder yields, whatever the file's format: batches of heap events, and rare records. */
+#ifndef MEMPROF_READ_ITEM_H
+#define MEMPROF_READ_ITEM_H
+
+#include "read/symbols.h"
+
+enum event_type {
+	EVENT_ALLOC,
+	EVENT_FREE,
+	EVENT_REALLOC
+};
+
+/* An alloc has only the new block and a free only the old one; the other pair is 0.
+ * In a sampled recording a realloc lacks whichever of its two blocks was not sampled. */
+struct event {
+	uint64_t address, size;
+	uint64_t old_address, old_size;
+	site_id site; /* who did it: for a free, mostly the collector */
+	enum event_type type;
+};
+
+/* The first item after the header is the reading CLOCK_AT_START; a complete file ends with
+ * CLOCK_AT_STOP. The events between two readings happened between their times. */
+struct clock {
+	enum clock_reason reason;
+	uint64_t microseconds; /* since the start */
+	uint64_t heap;         /* the VM's own count, after all the events so far */
+	uint64_t mapped;       /* by this VM's allocator; 0 if the host brought its own */
+	uint64_t resident;     /* of the process; 0 if unknown */
+	uint64_t cycles;       /* collections that have ended since the start */
+	const char *mark;      /* the name, for CLOCK_AT_MARK */
+};
+
+/* A fact about the recording. doc/format.md lists the keys. */
+struct note {
+	const char *key, *value;
+};
+
+/* A Lua function that the program had loaded, whether or not it allocated. */
+struct loaded {
+	const char *chunk, *name;
+	uint32_t first_line, last_line;
+	const uint32_t *lines; /* those with code, ascending */
+	size_t line_count;
+};
+
+enum item_type {
+	ITEM_EVENTS,
+	ITEM_CLOCK,
+	ITEM_NOTE,
+	ITEM_LOADED
+};
+
+/* What an item points to lasts until the next one is read. */
+struct item {
+	enum item_type type;
+	union {
+		struct {
+			const struct event *first;
+			size_t count;
+		} events;
+		struct clock clock;
+		struct note note;
+		struct loaded loaded;
+	};
+};
+
+/* What is known of a file before its first item. */
+struct header {
+	enum stream_type type;
+	enum {
+		FORMAT_NATIVE,
+		FORMAT_TARANTOOL
+	} format;
+	uint32_t version;
+	uint32_t stack_depth;
+	uint64_t sample_interval; /* mean bytes between samples; 0: every event */
+};
+
+#endif

@@ -1,0 +1,84 @@
+/* The names behind events: chunks, functions, stacks, traces and sites.
+ * Every entry is interned by its contents, so ids are dense, equal things share one id, and
+ * several files read into one table merge. Id 0 of each type means "none". */
+#ifndef MEMPROF_READ_SYMBOLS_H
+#define MEMPROF_READ_SYMBOLS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "format/kinds.h"
+
+/* clang-format off */
+typedef struct { uint32_t value; } chunk_id;
+typedef struct { uint32_t value; } function_id;
+typedef struct { uint32_t value; } node_id;
+typedef struct { uint32_t value; } trace_id;
+typedef struct { uint32_t value; } site_id;
+/* clang-format on */
+
+/* A piece of Lua source, or the library that holds a C function. */
+struct chunk {
+	const char *name; /* as LuaJIT has it: "@file", "=name", or the source itself */
+	uint64_t size;    /* of the source as it was loaded; 0 if unknown */
+	uint32_t digest;  /* XXH32 of that source, seed 0 */
+};
+
+struct function {
+	enum function_kind kind;
+	chunk_id chunk;
+	const char *name;   /* "M.decode", "string.format", "main chunk"; "" if it has none */
+	const char *symbol; /* of a C function; "" if unknown */
+	uint32_t first_line, last_line;
+	uint64_t address; /* of a C function */
+};
+
+/* One frame and its callers. A parent's id is lower than its child's. */
+struct node {
+	node_id parent;
+	function_id function;
+	uint32_t line; /* 0 outside FUNCTION_LUA */
+};
+
+struct trace {
+	uint32_t number;
+	function_id function; /* where it starts */
+	uint32_t line;
+};
+
+/* Where an event happened. With stacks, the innermost frames of `node` may be built-ins. */
+struct site {
+	node_id node;
+	trace_id trace;       /* the compiled code that was running, if any */
+	uint32_t kind;        /* enum block_kind */
+	const char *category; /* "" if none */
+};
+
+struct symbols;
+
+struct symbols *symbols_new(void);
+void symbols_free(struct symbols *symbols);
+
+/* Copies users' text, any bytes, with each NUL as '?'. Equal texts give equal pointers.
+ * The strings in the entries given to symbols_add_* must come from here. */
+const char *symbols_text(struct symbols *symbols, const void *bytes, size_t length);
+
+chunk_id symbols_add_chunk(struct symbols *symbols, const struct chunk *chunk);
+function_id symbols_add_function(struct symbols *symbols, const struct function *function);
+node_id symbols_add_node(struct symbols *symbols, const struct node *node);
+trace_id symbols_add_trace(struct symbols *symbols, const struct trace *trace);
+site_id symbols_add_site(struct symbols *symbols, const struct site *site);
+
+/* These pointers last until the next entry of that type is added. */
+const struct chunk *symbols_chunk(const struct symbols *symbols, chunk_id id);
+const struct function *symbols_function(const struct symbols *symbols, function_id id);
+const struct node *symbols_node(const struct symbols *symbols, node_id id);
+const struct trace *symbols_trace(const struct symbols *symbols, trace_id id);
+const struct site *symbols_site(const struct symbols *symbols, site_id id);
+
+/* One more than the highest id. */
+uint32_t symbols_function_count(const struct symbols *symbols);
+uint32_t symbols_node_count(const struct symbols *symbols);
+uint32_t symbols_site_count(const struct symbols *symbols);
+
+#endif
