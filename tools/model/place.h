@@ -1,0 +1,48 @@
+/* Where a site is charged, and what places, functions and chunks are called in every report.
+ * Names are users' text, newly allocated; report/text.h makes them safe to print. */
+#ifndef MEMPROF_MODEL_PLACE_H
+#define MEMPROF_MODEL_PLACE_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "read/symbols.h"
+
+/* A line of a function. Function 0 is `host`; line 0 is none. */
+struct place {
+	function_id function;
+	uint32_t line;
+};
+
+/* The innermost frame that is no built-in, or 0 if there is none. */
+node_id place_node_of_site(const struct symbols *symbols, site_id site);
+struct place place_of_site(const struct symbols *symbols, site_id site);
+struct place place_of_node(const struct symbols *symbols, node_id node);
+
+/* "a.lua:3"; for a place that has no line, the name of its function. */
+char *place_name(const struct symbols *symbols, struct place place);
+/* "M.decode (a.lua:3)", or as place_name if the function has no name or the place no line. */
+char *place_frame_name(const struct symbols *symbols, struct place place);
+/* "M.decode", "string.rep", "JIT compiler"; "a.lua:1", where it starts, if it has no name. */
+char *place_function_name(const struct symbols *symbols, function_id function);
+
+/* The file of a Lua function, as place_chunk_file has it; NULL for any other. */
+char *place_file(const struct symbols *symbols, struct place place);
+/* The line in that file, or 0. */
+uint32_t place_line(const struct symbols *symbols, struct place place);
+
+/* "@./a.lua" is "a.lua", "=stdin" is "stdin", "=content_by_lua(nginx.conf:19)" is "nginx.conf",
+ * and source text is `[string "its first line..."]`. */
+char *place_chunk_file(const char *chunk_name);
+/* The file's line for a line of the chunk. They differ for a block inside nginx.conf. */
+uint32_t place_chunk_line(const char *chunk_name, uint32_t line);
+
+enum chunk_form {
+	CHUNK_FILE,
+	CHUNK_BLOCK, /* part of a file */
+	CHUNK_LABEL,
+	CHUNK_TEXT, /* the name is the source */
+};
+enum chunk_form place_chunk_form(const char *chunk_name);
+
+#endif

@@ -1,0 +1,29 @@
+/* Opens a recording in any format that we read, and yields its items.
+ * Every error that comes from here names the file. */
+#ifndef MEMPROF_READ_READER_H
+#define MEMPROF_READ_READER_H
+
+#include "read/decoder.h"
+
+struct reader;
+
+/* `-` is standard input. NULL sets the error. */
+struct reader *reader_open(const char *path, struct symbols *symbols, GError **error);
+/* The same for a file that is open already. The reader closes it, also on failure. */
+struct reader *reader_open_stream(FILE *file, const char *name, struct symbols *symbols,
+				  GError **error);
+void reader_close(struct reader *reader);
+
+enum read_status reader_next(struct reader *reader, struct item *item, GError **error);
+
+const struct header *reader_header(const struct reader *reader);
+const char *reader_name(const struct reader *reader);
+
+/* The share of the file that has been read, from 0 to 1; negative for a pipe. */
+double reader_progress(const struct reader *reader);
+
+/* Fails, naming the right command, unless the file's type is in `types`, a set of STREAM_BIT. */
+#define STREAM_BIT(type) (1u << (type))
+bool reader_expect(const struct reader *reader, unsigned types, GError **error);
+
+#endif

@@ -1,0 +1,31 @@
+/* Finds the source of a chunk, under the user's roots or the recorded working folder, and tells
+ * whether it has changed since the recording. Each file is read once. */
+#ifndef MEMPROF_REPORT_SOURCE_H
+#define MEMPROF_REPORT_SOURCE_H
+
+#include "model/place.h"
+#include "model/profile.h"
+
+/* Larger files count as missing. */
+#define SOURCE_SIZE_LIMIT (64 << 20)
+
+struct source {
+	char *path;   /* where it was found; NULL if the chunk's name is its source */
+	bool changed; /* its size or digest is not the recorded one */
+	char **lines; /* users' text, without line ends; lines[0] is line 1 */
+	uint32_t line_count;
+};
+
+struct sources;
+
+/* `roots` is NULL or ends with NULL; it and the profile must outlive the result. */
+struct sources *sources_new(const struct profile *profile, char *const *roots);
+void sources_free(struct sources *sources);
+
+/* NULL if it cannot be found. Index its lines with place_line(). */
+const struct source *sources_find(struct sources *sources, chunk_id chunk);
+
+/* The text of a place without its indentation; NULL if its file is missing or has changed. */
+const char *sources_line(struct sources *sources, struct place place);
+
+#endif
