@@ -11,6 +11,7 @@ WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pro
 	-Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werror)
 SANITIZERS = $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined -fno-sanitize-recover=all)
 COMMA := ,
+JOBS ?= $(shell nproc)
 OWN_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DMEMPROF_VERSION='"$(VERSION)"' -Isrc $(WARNINGS) \
 	$(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 
@@ -18,8 +19,18 @@ OWN_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DMEMPROF_VERSION='"$(VERSION)"' -Isrc $(W
 .DELETE_ON_ERROR:
 .PHONY: all clean
 
+LATER_GOALS = $(filter-out deps clean,$(MAKECMDGOALS))
+ifeq ($(and $(filter deps,$(MAKECMDGOALS)),$(LATER_GOALS)),)
 include mk/tools.mk
 include $(filter-out mk/tools.mk,$(sort $(wildcard mk/*.mk)))
+else
+# `make deps GOAL`: the other rules are read only when what they ask about is installed.
+include mk/deps.mk
+.PHONY: $(LATER_GOALS) later-goals
+$(LATER_GOALS): later-goals ; @:
+later-goals: deps
+	@$(MAKE) --no-print-directory $(LATER_GOALS)
+endif
 
 clean:
 	rm -rf $(BUILD)

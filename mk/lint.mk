@@ -1,0 +1,41 @@
+# `make lint`: formatting and static checks of all our code, or of FILES="a.c b.lua".
+FILES ?= $(shell find $(wildcard .ci doc examples include lua scripts src test tools) -type f \
+	-not -path 'test/fuzz/seeds/*' -not -path '*/node_modules/*')
+LINT_C = $(filter %.c %.h,$(FILES))
+LINT_LUA = $(filter %.lua,$(FILES))
+LINT_MAN = $(filter doc/man/%,$(FILES))
+LINT_SHELL = $(sort $(filter %.sh,$(FILES)) \
+	$(shell grep -IlE '^.!(/bin/|/usr/bin/env )(ba)?sh$$' /dev/null \
+		$(filter-out %.lua %.md %.c,$(FILES))))
+TIDY_JOBS = $(addprefix tidy/,$(filter %.c,$(FILES)))
+
+.PHONY: lint lint-jobs lint-format lint-lua lint-shell lint-man
+lint:
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) -k -Otarget lint-jobs
+	@echo 'lint: no findings'
+
+lint-jobs: lint-format lint-lua lint-shell lint-man $(TIDY_JOBS)
+
+lint-format:
+	@$(if $(LINT_C),clang-format --dry-run --Werror $(LINT_C))
+
+lint-lua:
+	@$(if $(LINT_LUA),luacheck --quiet --no-color $(LINT_LUA))
+
+lint-shell:
+	@$(if $(LINT_SHELL),shellcheck -x $(LINT_SHELL))
+
+# groff exits with 0 after a warning.
+lint-man:
+	@$(if $(LINT_MAN),! groff -t -man -Tutf8 -ww -z $(LINT_MAN) 2>&1 | grep .)
+
+# Generated headers, ours and LuaJIT's, exist only after a build.
+TIDY_WITH_VM = $(filter tidy/src/vm/% tidy/test/hosts/% tidy/test/modules/% tidy/examples/%,\
+	$(TIDY_JOBS))
+$(TIDY_WITH_VM): | $(BUILD)/lib/libluajit-5.1.so.2
+$(TIDY_WITH_VM): TIDY_CFLAGS = $(HOST_CFLAGS) $(VM_LINT_CFLAGS)
+$(filter-out $(TIDY_WITH_VM),$(TIDY_JOBS)): TIDY_CFLAGS = $(TEST_CFLAGS)
+$(filter tidy/tools/%,$(TIDY_JOBS)): tidy/%.c: | $(BUILD)/%.o
+
+tidy/%: %
+	@clang-tidy --quiet $< -- $(OWN_CFLAGS) $(TIDY_CFLAGS) -fno-caret-diagnostics

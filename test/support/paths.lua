@@ -1,0 +1,52 @@
+-- Where the things under test are, and how they were built. Every path is absolute.
+local path = require "pl.path"
+
+local function setting(name)
+  local value = os.getenv(name)
+  return value ~= "" and value or nil
+end
+
+local paths = {
+  root = path.currentdir(),
+  build = path.abspath(setting "BUILD" or "build"),
+  flavour = setting "LUAJIT" or "luajit",
+  sanitized = setting "SANITIZE" ~= nil,
+}
+
+paths.luajit = paths.build .. "/bin/luajit"
+paths.memprof = paths.build .. "/bin/luajit-memprof"
+paths.parse_memprof = paths.build .. "/bin/luajit-parse-memprof"
+paths.parse_sysprof = paths.build .. "/bin/luajit-parse-sysprof"
+
+-- The LUA_CPATH that adds the modules of test/modules/.
+paths.cpath = paths.build .. "/test/modules/?.so;;"
+
+-- The program built from test/hosts/NAME.c.
+function paths.host(name)
+  return paths.build .. "/test/hosts/" .. name
+end
+
+function paths.fixture(name)
+  return paths.root .. "/test/fixtures/" .. name
+end
+
+-- Skips the running test, visibly.
+function paths.skip(reason)
+  require("busted").pending(reason)
+end
+
+-- A file of the outside corpus. Call it inside a test, which is skipped if there is no corpus.
+function paths.corpus(name)
+  local folder = path.abspath(setting "CORPUS" or "../shared")
+  if not path.isdir(folder .. "/workloads") then
+    paths.skip("needs " .. name .. " of the corpus: set CORPUS")
+  end
+  return folder .. "/" .. name
+end
+
+-- The size of a long proof: small, unless the environment asks for more.
+function paths.size(variable, default)
+  return tonumber(setting(variable) or default)
+end
+
+return paths
