@@ -30,9 +30,17 @@ function paths.fixture(name)
   return paths.root .. "/test/fixtures/" .. name
 end
 
--- Skips the running test, visibly.
+-- Skips the running test, visibly. Only the `pending` that busted puts into the environment of
+-- the test's own function, the outermost that has one, ends the test.
 function paths.skip(reason)
-  require("busted").pending(reason)
+  local level, pending = 2, nil
+  while debug.getinfo(level, "f") do
+    local func = debug.getinfo(level, "f").func
+    pending = func and getfenv(func).pending or pending
+    level = level + 1
+  end
+  pending(reason)
+  error("t.skip works only inside a test: " .. reason, 2)
 end
 
 -- A file of the outside corpus. Call it inside a test, which is skipped if there is no corpus.
