@@ -5,3 +5,4 @@ read_globals = { "misc" }
 -- busted runs the specs under PUC Lua, so that the VM under test judges nothing itself.
 files["test/e2e"] = { std = "lua51+busted" }
 files["test/support"] = { std = "lua51+busted" }
+files["test/bench"] = { std = "lua51" }

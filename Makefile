@@ -15,6 +15,9 @@ JOBS ?= $(shell nproc)
 OWN_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DMEMPROF_VERSION='"$(VERSION)"' -Isrc $(WARNINGS) \
 	$(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 
+# $(call chosen,FOLDER,SUFFIX): the files FOLDER/NAME+SUFFIX for the names in ONLY, or all of them.
+chosen = $(sort $(wildcard $(foreach name,$(or $(ONLY),*),$(1)/$(name)$(2))))
+
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .PHONY: all clean

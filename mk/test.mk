@@ -4,9 +4,8 @@ TEST_BUILD = $(BUILD)/test
 VM_HEADERS ?= $(BUILD)/vm/$(LUAJIT)/tree/src
 TEST_CFLAGS = -Itest $(TOOL_CFLAGS) $(shell $(PKG_CONFIG) --cflags check)
 HOST_CFLAGS = -Itest -isystem $(VM_HEADERS)
-
-# $(call chosen,FOLDER,SUFFIX): the files FOLDER/NAME+SUFFIX for the names in ONLY, or all of them.
-chosen = $(sort $(wildcard $(foreach name,$(or $(ONLY),*),$(1)/$(name)$(2))))
+TEST_ENVIRONMENT = BUILD='$(BUILD)' CORPUS='$(CORPUS)' SOURCES='$(abspath $(SOURCES))' \
+	LUAJIT='$(LUAJIT)' SANITIZE='$(SANITIZE)' JOBS='$(JOBS)'
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(call chosen,test/unit,_test.c))
 FUZZ_REPLAYS = $(patsubst %.c,$(BUILD)/%,$(call chosen,test/fuzz,_fuzz.c))
@@ -24,9 +23,7 @@ TEST_ARCHIVES = $(TEST_BUILD)/support.a $(TOOL_ARCHIVE)
 
 .PHONY: test test-programs test-helpers
 test: test-programs
-	@BUILD='$(abspath $(BUILD))' CORPUS='$(abspath $(CORPUS))' SOURCES='$(abspath $(SOURCES))' \
-		LUAJIT='$(LUAJIT)' SANITIZE='$(SANITIZE)' JOBS='$(JOBS)' \
-		test/run $(SPECS) $(TEST_PROGRAMS)
+	@$(TEST_ENVIRONMENT) test/run $(SPECS) $(TEST_PROGRAMS)
 
 test-programs: $(TEST_PROGRAMS) $(if $(SPECS),all test-helpers)
 test-helpers: $(TEST_HOSTS) $(TEST_MODULES)

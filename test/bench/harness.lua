@@ -1,0 +1,156 @@
+-- What a benchmark group uses: the VMs to compare, ways to measure commands, and the printing of
+-- each figure beside its target. A command is a list of words, with perhaps `env` and `cwd`.
+local path = require "pl.path"
+local t = require "support"
+local tablex = require "pl.tablex"
+
+local bench = {
+  scale = t.size("SCALE", 1),
+  runs = t.size("RUNS", 5),
+  workloads = { "json", "lint", "churn", "trees" },
+  met = 0,
+  missed = 0,
+}
+
+local peer = os.getenv("PEER")
+bench.peer = peer and peer ~= "" and path.abspath(peer) or nil
+
+local function memoized(compute)
+  local values = {}
+  return function(key)
+    values[key] = values[key] or compute(key)
+    return values[key]
+  end
+end
+
+local make = memoized(function(goal)
+  return t.ok({ "make", "-j" .. t.size("JOBS", 2), goal }, { timeout = 1800 })
+end)
+
+-- The unpatched VM.
+function bench.stock()
+  make "stock"
+  return ("%s/stock/%s/src/luajit"):format(t.build, t.flavour)
+end
+
+-- The unpatched VM and ours, built with a fixed seed, for bench.instructions.
+function bench.seeded()
+  make "bench-seeded"
+  return ("%s/seeded/stock/%s/src/luajit"):format(t.build, t.flavour),
+    t.build .. "/seeded/bin/luajit"
+end
+
+-- The command with which the peer reads FILE; `flag` is "-tm" or "-ts". Its parsers are Lua
+-- modules in the tools/ folder of its source tree, at or above the folder that it was built in.
+function bench.peer_parser(flag, file)
+  local folder, templates = path.dirname(bench.peer), {}
+  for _ = 1, 3 do
+    templates[#templates + 1] = ("%s/tools/?.lua;%s/src/?.lua;"):format(folder, folder)
+    folder = path.dirname(folder)
+  end
+  return { bench.peer, flag, file, env = { LUA_PATH = table.concat(templates) .. ";" } }
+end
+
+-- The command that runs a workload of the corpus.
+-- `options`: out (record there), start (options of misc.memprof.start), scale (times SCALE).
+function bench.workload(vm, name, options)
+  options = options or {}
+  local command = { vm, t.corpus("workloads/run.lua"), name, options.out }
+  for key, value in tablex.sort(options.start or {}) do
+    command[#command + 1] = ("%s=%d"):format(key, value)
+  end
+  command.env = { SCALE = bench.scale * (options.scale or 1) }
+  return command
+end
+
+local function under(wrapper, command)
+  tablex.insertvalues(wrapper, command)
+  return wrapper, { env = command.env, cwd = command.cwd, timeout = 3600 }
+end
+
+-- Runs a command once. Returns the result of t.ok with cpu and wall (seconds) and rss (bytes).
+-- `command.before`, if there is one, is called first and is not measured.
+function bench.measure(command)
+  local figures = t.tempdir() .. "/figures"
+  if command.before then command.before() end
+  local result = t.ok(under({ t.build .. "/test/bench/measure", figures }, command))
+  local cpu, wall, rss = t.read(figures):match("(%S+) (%S+) (%S+)")
+  result.cpu, result.wall, result.rss = tonumber(cpu), tonumber(wall), tonumber(rss)
+  return result
+end
+
+function bench.median(values)
+  local sorted = tablex.copy(values)
+  table.sort(sorted)
+  return (sorted[math.floor((#sorted + 1) / 2)] + sorted[math.ceil((#sorted + 1) / 2)]) / 2
+end
+
+-- Runs {name = command} in turns, so that a change in the machine's speed hits them all alike.
+-- Returns {name = {cpu, wall, rss, runs}}: the medians, and the result of each run.
+function bench.interleave(commands, runs)
+  local names, results = tablex.keys(commands), {}
+  table.sort(names)
+  for _, name in ipairs(names) do
+    results[name] = { runs = {} }
+  end
+  for _ = 1, runs or bench.runs do
+    for _, name in ipairs(names) do
+      table.insert(results[name].runs, bench.measure(commands[name]))
+    end
+    table.insert(names, table.remove(names, 1))
+  end
+  for _, result in pairs(results) do
+    for _, figure in ipairs { "cpu", "wall", "rss" } do
+      result[figure] = bench.median(tablex.imap(function(run) return run[figure] end, result.runs))
+    end
+  end
+  return results
+end
+
+-- Counts the instructions of {name = command} with callgrind, JOBS at a time. The counts repeat
+-- exactly for the VMs of bench.seeded. Returns {name = count}.
+function bench.instructions(commands)
+  local folder, jobs = t.tempdir(), {}
+  for name, command in pairs(commands) do
+    local words = { "env", "-C", command.cwd or t.root }
+    for variable, value in pairs(command.env or {}) do
+      words[#words + 1] = variable .. "=" .. value
+    end
+    tablex.insertvalues(words, { "setarch", "-R", "valgrind", "-q", "--tool=callgrind",
+      "--callgrind-out-file=" .. folder .. "/" .. name })
+    tablex.insertvalues(words, command)
+    jobs[#jobs + 1] = table.concat(tablex.imap(t.quote, words), " ")
+  end
+  t.ok({ "xargs", "-0", "-n1", "-P" .. t.size("JOBS", 2), "sh", "-c" },
+    { stdin = table.concat(jobs, "\0"), timeout = 3600 })
+  return tablex.pairmap(function(name)
+    return tonumber(t.read(folder .. "/" .. name):match("\ntotals: (%d+)")), name
+  end, commands)
+end
+
+function bench.heading(text)
+  print("\n" .. text)
+end
+
+-- Prints a figure. `target`: at_most or at_least (neither: for information), format (default
+-- "x%.3f"), note (what the figure was computed from).
+function bench.figure(label, value, target)
+  target = target or {}
+  local format, limit = target.format or "x%.3f", target.at_most or target.at_least
+  local goal, verdict = "", ""
+  if limit then
+    local met = target.at_most and value <= limit or target.at_least and value >= limit
+    goal = (target.at_most and "at most " or "at least ") .. format:format(limit)
+    verdict = met and "met" or "MISSED"
+    bench[verdict:lower()] = bench[verdict:lower()] + 1
+  end
+  print((("  %-44s %11s  %-20s %-6s  %s"):format(
+    label, format:format(value), goal, verdict, target.note or ""):gsub(" +$", "")))
+end
+
+-- Says that a figure was left out, and why.
+function bench.skipped(label, reason)
+  print(("  %-44s not measured: %s"):format(label, reason))
+end
+
+return bench
