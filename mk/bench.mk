@@ -3,7 +3,7 @@ BENCH_GROUPS = $(call chosen,test/bench,_bench.lua)
 BENCH_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard test/bench/*.c))
 
 # The fixed seed makes instruction counts repeat. Machine code stays writable because valgrind
-# translates all of it again after each mprotect, which takes it ten times as long.
+# translates all of it again after each mprotect, which is slow.
 SEEDED_XCFLAGS = -DLUAJIT_SECURITY_PRNG=0 -DLUAJIT_SECURITY_MCODE=0
 
 .PHONY: bench bench-seeded
@@ -13,7 +13,7 @@ bench: all test-helpers $(BENCH_PROGRAMS)
 		TMPDIR=$$scratch $(TEST_ENVIRONMENT) lua5.1 test/bench/run.lua $(BENCH_GROUPS)
 
 bench-seeded:
-	$(MAKE) BUILD=$(BUILD)/seeded VM_XCFLAGS='$(SEEDED_XCFLAGS)' stock $(BUILD)/seeded/bin/luajit
+	$(MAKE) BUILD=$(BUILD)/seeded VM_XCFLAGS='$(SEEDED_XCFLAGS)' stock vm
 
 $(BENCH_PROGRAMS): $(BUILD)/%: %.c
 	@mkdir -p $(@D)

@@ -33,7 +33,7 @@ lint-man:
 TIDY_WITH_VM = $(filter tidy/src/vm/% tidy/test/hosts/% tidy/test/modules/% tidy/examples/%,\
 	$(TIDY_JOBS))
 $(TIDY_WITH_VM): | $(BUILD)/lib/libluajit-5.1.so.2
-$(TIDY_WITH_VM): TIDY_CFLAGS = $(HOST_CFLAGS) $(VM_LINT_CFLAGS)
+$(TIDY_WITH_VM): TIDY_CFLAGS = $(HOST_CFLAGS) $(VM_CFLAGS)
 $(filter-out $(TIDY_WITH_VM),$(TIDY_JOBS)): TIDY_CFLAGS = $(TEST_CFLAGS)
 $(filter tidy/tools/%,$(TIDY_JOBS)): tidy/%.c: | $(BUILD)/%.o
 

@@ -1,11 +1,10 @@
 # `make test`: builds the test programs and hands them to test/run. See doc/testing.md.
 CORPUS ?= ../shared
 TEST_BUILD = $(BUILD)/test
-VM_HEADERS ?= $(BUILD)/vm/$(LUAJIT)/tree/src
 TEST_CFLAGS = -Itest $(TOOL_CFLAGS) $(shell $(PKG_CONFIG) --cflags check)
-HOST_CFLAGS = -Itest -isystem $(VM_HEADERS)
+HOST_CFLAGS = -Itest -isystem $(VM_TREE)/src
 TEST_ENVIRONMENT = BUILD='$(BUILD)' CORPUS='$(CORPUS)' SOURCES='$(abspath $(SOURCES))' \
-	LUAJIT='$(LUAJIT)' SANITIZE='$(SANITIZE)' JOBS='$(JOBS)'
+	FLAVOUR='$(FLAVOUR)' SANITIZE='$(SANITIZE)' JOBS='$(JOBS)'
 
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(call chosen,test/unit,_test.c))
 FUZZ_REPLAYS = $(patsubst %.c,$(BUILD)/%,$(call chosen,test/fuzz,_fuzz.c))

@@ -107,8 +107,10 @@ function bench.interleave(commands, runs)
   return results
 end
 
--- Counts the instructions of {name = command} with callgrind, JOBS at a time. The counts repeat
+-- Counts the instructions of {name = command} with valgrind, JOBS at a time. The counts repeat
 -- exactly for the VMs of bench.seeded. Returns {name = count}.
+-- Cachegrind counts as callgrind does, but keeps no call graph, which grows by gigabytes when
+-- traces jump to one another.
 function bench.instructions(commands)
   local folder, jobs = t.tempdir(), {}
   for name, command in pairs(commands) do
@@ -116,15 +118,15 @@ function bench.instructions(commands)
     for variable, value in pairs(command.env or {}) do
       words[#words + 1] = variable .. "=" .. value
     end
-    tablex.insertvalues(words, { "setarch", "-R", "valgrind", "-q", "--tool=callgrind",
-      "--callgrind-out-file=" .. folder .. "/" .. name })
+    tablex.insertvalues(words, { "setarch", "-R", "valgrind", "-q", "--tool=cachegrind",
+      "--cache-sim=no", "--cachegrind-out-file=" .. folder .. "/" .. name })
     tablex.insertvalues(words, command)
     jobs[#jobs + 1] = table.concat(tablex.imap(t.quote, words), " ")
   end
   t.ok({ "xargs", "-0", "-n1", "-P" .. t.size("JOBS", 2), "sh", "-c" },
     { stdin = table.concat(jobs, "\0"), timeout = 3600 })
   return tablex.pairmap(function(name)
-    return tonumber(t.read(folder .. "/" .. name):match("\ntotals: (%d+)")), name
+    return tonumber(t.read(folder .. "/" .. name):match("\nsummary: (%d+)")), name
   end, commands)
 end
 

@@ -4,7 +4,7 @@ local t = require "support"
 
 local TARGETS = {
   json = { scale = 0.2, off = 1.01, sampling = 1.02 },
-  lint = { scale = 0.5, off = 1.01, sampling = 1.02 },
+  lint = { scale = 0.2, off = 1.01, sampling = 1.02 },
   churn = { scale = 0.1, off = 1.02, sampling = 1.05 },
   trees = { scale = 0.25, off = 1.02, sampling = 1.05 },
 }

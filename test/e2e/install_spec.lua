@@ -34,7 +34,8 @@ describe("an installed copy #once", function()
   it("records and reports, moved and with the checkout deleted", function()
     local options = { cwd = t.tempdir(), env = { PATH = prefix .. "/bin:/usr/bin:/bin" } }
     t.ok({ "memprof-luajit", prefix .. "/share/doc/luajit-memprof/examples/demo.lua" }, options)
-    for _, report in ipairs { "luajit-memprof top", "luajit-parse-memprof", "memprof-luajit -tm" } do
+    local reports = { "luajit-memprof top", "luajit-parse-memprof", "memprof-luajit -tm" }
+    for _, report in ipairs(reports) do
       assert.matches("demo.lua:18", t.ok(report .. " memprof.bin", options).stdout, 1, true)
     end
   end)

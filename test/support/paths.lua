@@ -9,7 +9,7 @@ end
 local paths = {
   root = path.currentdir(),
   build = path.abspath(setting "BUILD" or "build"),
-  flavour = setting "LUAJIT" or "luajit",
+  flavour = setting "FLAVOUR" or "luajit",
   sanitized = setting "SANITIZE" ~= nil,
 }
 
