@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "report/style.h"
+
 enum {
 	EXIT_DONE = 0,
 	EXIT_CHECK_FAILED = 1,
@@ -13,11 +15,11 @@ enum {
 
 /* A command is one file in cli/ that defines one of these, and a row in cli/commands.h. */
 struct command {
-	const char *name;                  /* NULL for a program that is one command */
-	const char *arguments;             /* "FILE..." */
-	const char *summary;               /* one line */
-	const char *details;               /* the end of its --help, or NULL */
-	bool options_first;                /* its options end at the first argument that is none */
+	const char *name;      /* NULL for a program that is one command */
+	const char *arguments; /* "FILE..." */
+	const char *summary;   /* one line */
+	const char *details;   /* the end of its --help, or NULL */
+	bool options_first;    /* its options end at the first argument; "--" may be left in argv */
 	int (*run)(int argc, char **argv); /* argv[0] is the command's name */
 };
 
@@ -43,5 +45,7 @@ void cli_print_version(const char *program);
 
 /* Whether standard output is a terminal that wants colour. */
 bool cli_colour(void);
+/* That, and its width. */
+struct style cli_style(void);
 
 #endif

@@ -2,16 +2,27 @@
 #ifndef MEMPROF_CLI_INPUT_H
 #define MEMPROF_CLI_INPUT_H
 
+#include "model/filter.h"
 #include "model/profile.h"
+#include "model/window.h"
 #include "report/source.h"
 
 /* Tables for cli_parse. */
 extern const GOptionEntry input_window_options[]; /* --from, --to */
 extern const GOptionEntry input_source_options[]; /* --source-root */
+extern const GOptionEntry input_row_options[];    /* --limit, --file, --function */
 
 /* Merges the files, within the user's window, showing progress on a terminal. It warns of each
  * cut-off file. NULL follows a message: exit with EXIT_BAD_INPUT. `options` may be NULL. */
 struct profile *input_load(char *const *paths, int count, const struct profile_options *options);
+
+struct filter input_filter(void);
+/* 0 means every row. */
+size_t input_limit(size_t by_default);
+
+/* For a command that reads the items itself. */
+void input_window(struct window *window);
+void input_warn_cut_off(const char *name);
 
 /* sources_new with the user's roots. */
 struct sources *input_sources(const struct profile *profile);

@@ -24,7 +24,7 @@
 	X(samples) /* of a CPU profile */
 
 /* Of the estimates with the same names; 0 unless the recording was sampled. */
-#define VARIANCE_FIELDS(X) X(allocs) X(allocated_bytes) X(live_bytes) X(peak_bytes)
+#define VARIANCE_FIELDS(X) X(allocs) X(reallocs) X(allocated_bytes) X(live_bytes) X(peak_bytes)
 
 struct counts {
 #define X(name) uint64_t name;
@@ -41,5 +41,8 @@ void counts_add(struct counts *sum, const struct counts *counts);
 
 /* Half the width of the 95% confidence interval of an estimate. */
 uint64_t counts_error(double variance);
+
+/* The nearest figure that a count can hold. */
+uint64_t counts_round(double value);
 
 #endif

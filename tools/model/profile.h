@@ -38,7 +38,7 @@ struct profile_options {
 	void *data;
 };
 
-/* The history cuts a recording into this many parts, with equally many events in each. */
+/* The history cuts a recording into this many parts, with equally many allocations in each. */
 #define HISTORY_PARTS 8
 
 struct watch {
@@ -46,7 +46,7 @@ struct watch {
 	/* The least that it held from the end of each part on. */
 	float floor_bytes[HISTORY_PARTS];
 	/* How many of its live blocks were allocated in each part. */
-	float survivors[HISTORY_PARTS];
+	double survivors[HISTORY_PARTS];
 };
 
 /* `site` freed or reallocated at least one block of `owner`. */
@@ -75,7 +75,7 @@ struct profile {
 
 	struct profile_options options;
 	GArray *counts, *watches;
-	struct pass *pass;
+	struct ledger *ledger; /* of the file that is being read */
 };
 
 struct profile *profile_new(const struct profile_options *options);

@@ -2,8 +2,11 @@
 #ifndef MEMPROF_MODEL_ROWS_H
 #define MEMPROF_MODEL_ROWS_H
 
+#include "model/filter.h"
 #include "model/place.h"
 #include "model/profile.h"
+
+#define ROWS_NO_CATEGORY "(no category)"
 
 enum grouping {
 	BY_LINE,
@@ -31,17 +34,14 @@ struct row {
 	uint32_t main_kind;   /* the enum block_kind with the most allocated bytes */
 };
 
-/* Each is a glob, or NULL. A site passes if a frame of its stack matches all that are given. */
-struct filter {
-	const char *file, *function;
-};
-
 /* Rows (struct row *) that own, or allocated, anything; in no order. The filter may be NULL. */
 GPtrArray *rows_group(const struct profile *profile, enum grouping grouping,
 		      const struct filter *filter);
 
-/* Largest first, by self; ties by total, then by name. */
+/* Largest first, by self; ties by total, then by place. */
 void rows_sort(GPtrArray *rows, enum row_order order);
+/* BY_FUNCTION: largest first, by total; ties keep their order. */
+void rows_sort_by_total(GPtrArray *rows, enum row_order order);
 uint64_t rows_measure(const struct counts *counts, enum row_order order);
 
 #endif

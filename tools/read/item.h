@@ -2,12 +2,15 @@
 #ifndef MEMPROF_READ_ITEM_H
 #define MEMPROF_READ_ITEM_H
 
+#include <stdbool.h>
+
 #include "read/symbols.h"
 
 enum event_type {
 	EVENT_ALLOC,
 	EVENT_FREE,
-	EVENT_REALLOC
+	EVENT_REALLOC,
+	EVENT_SAMPLE /* of a CPU profile: `size` samples at `site` */
 };
 
 /* An alloc has only the new block and a free only the old one; the other pair is 0.
@@ -72,6 +75,7 @@ struct header {
 		FORMAT_NATIVE,
 		FORMAT_TARANTOOL
 	} format;
+	bool type_unknown; /* it is cut off before it says its type, so any will do */
 	uint32_t version;
 	uint32_t stack_depth;
 	uint64_t sample_interval; /* mean bytes between samples; 0: every event */

@@ -24,6 +24,6 @@ double reader_progress(const struct reader *reader);
 
 /* Fails, naming the right command, unless the file's type is in `types`, a set of STREAM_BIT. */
 #define STREAM_BIT(type) (1u << (type))
-bool reader_expect(const struct reader *reader, unsigned types, GError **error);
+bool reader_expect(struct reader *reader, unsigned types, GError **error);
 
 #endif

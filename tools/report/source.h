@@ -28,4 +28,7 @@ const struct source *sources_find(struct sources *sources, chunk_id chunk);
 /* The text of a place without its indentation; NULL if its file is missing or has changed. */
 const char *sources_line(struct sources *sources, struct place place);
 
+/* How many of the chunks that were looked for have changed. */
+unsigned sources_changed_count(const struct sources *sources);
+
 #endif

@@ -17,6 +17,7 @@ void text_print(FILE *out, const char *text);
 
 /* Stray bytes become U+FFFD, and NULL becomes null. */
 json_t *text_for_json(const char *text);
+json_t *text_json_count(uint64_t count);
 /* Prints indented ASCII and a newline, and drops the reference. */
 void text_print_json(FILE *out, json_t *value);
 

@@ -1,0 +1,151 @@
+#include "cli/input.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+enum {
+	PROGRESS_DELAY = 500000, /* microseconds; a quick read shows nothing */
+	PROGRESS_INTERVAL = 100000,
+	BAR_WIDTH = 30,
+};
+
+static char *from, *to;
+static char **source_roots;
+static char *file_pattern, *function_pattern;
+static gint64 limit = -1;
+
+static gboolean parse_limit(const char *option, const char *value, gpointer data G_GNUC_UNUSED,
+			    GError **error)
+{
+	if (g_ascii_string_to_signed(value, 10, 0, G_MAXINT64, &limit, NULL))
+		return true;
+	g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+		    "%s takes a number of rows, or 0 for all, not '%s'", option, value);
+	return false;
+}
+
+const GOptionEntry input_row_options[] = {
+	{"limit", 'n', G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, (gpointer)parse_limit,
+	 "Show this many rows; 0 shows all", "N"},
+	{"file", 0, 0, G_OPTION_ARG_FILENAME, &file_pattern,
+	 "Count only what happens in, or is called from, these files", "GLOB"},
+	{"function", 0, 0, G_OPTION_ARG_FILENAME, &function_pattern,
+	 "Count only what happens in, or is called from, these functions", "GLOB"},
+	G_OPTION_ENTRY_NULL};
+
+const GOptionEntry input_window_options[] = {{"from", 0, 0, G_OPTION_ARG_FILENAME, &from,
+					      "Start at this mark, or after so many seconds",
+					      "WHEN"},
+					     {"to", 0, 0, G_OPTION_ARG_FILENAME, &to,
+					      "End at this mark, or after so many seconds", "WHEN"},
+					     G_OPTION_ENTRY_NULL};
+
+const GOptionEntry input_source_options[] = {
+	{"source-root", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_roots,
+	 "Look for source files here first; may be repeated", "FOLDER"},
+	G_OPTION_ENTRY_NULL};
+
+static struct {
+	gint64 due;
+	int file, file_count;
+	bool shown;
+} progress;
+
+static void show_progress(const struct reader *reader, void *data G_GNUC_UNUSED)
+{
+	gint64 now = g_get_monotonic_time();
+	if (now < progress.due)
+		return;
+	progress.due = now + PROGRESS_INTERVAL;
+	progress.shown = true;
+	double share = reader_progress(reader);
+	if (share < 0) {
+		fprintf(stderr, "\rReading %c\033[K", "|/-\\"[now / PROGRESS_INTERVAL % 4]);
+		return;
+	}
+	share = (progress.file + share) / progress.file_count;
+	g_autofree char *bar = g_strnfill((gsize)(share * BAR_WIDTH), '#');
+	fprintf(stderr, "\rReading [%-*s] %3.0f%%", BAR_WIDTH, bar, 100 * share);
+}
+
+static void hide_progress(void)
+{
+	if (progress.shown)
+		fputs("\r\033[K", stderr);
+	progress.shown = false;
+}
+
+static bool check_arguments(char *const *paths, int count)
+{
+	if (count == 0)
+		return !cli_usage_error("give the recording to read, or - for standard input");
+	int pipes = 0;
+	for (int i = 0; i < count; i++)
+		pipes += strcmp(paths[i], "-") == 0;
+	if (pipes > 1)
+		return !cli_usage_error("standard input can be read only once");
+	for (char **root = source_roots; root && *root; root++) {
+		if (!g_file_test(*root, G_FILE_TEST_IS_DIR))
+			return !cli_fail("--source-root: %s is not a folder", *root);
+	}
+	return true;
+}
+
+void input_warn_cut_off(const char *name)
+{
+	cli_warn("%s: the recording is cut off (the program is still running, or ended without "
+		 "stopping it); reporting it as far as it goes",
+		 name);
+}
+
+struct profile *input_load(char *const *paths, int count, const struct profile_options *options)
+{
+	if (!check_arguments(paths, count))
+		return NULL;
+	struct profile_options chosen = options ? *options : (struct profile_options){0};
+	chosen.from = from;
+	chosen.to = to;
+	if (isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
+		chosen.on_progress = show_progress;
+	progress.due = g_get_monotonic_time() + PROGRESS_DELAY;
+	progress.file_count = count;
+
+	struct profile *profile = profile_new(&chosen);
+	for (int i = 0; i < count; i++) {
+		GError *error = NULL;
+		progress.file = i;
+		bool done = profile_read(profile, paths[i], &error);
+		hide_progress();
+		if (!done) {
+			cli_fail_with(error);
+			profile_free(profile);
+			return NULL;
+		}
+		const struct recording *recording = profile_recording(profile, (size_t)i);
+		if (!recording->complete)
+			input_warn_cut_off(recording->name);
+	}
+	return profile;
+}
+
+struct sources *input_sources(const struct profile *profile)
+{
+	return sources_new(profile, source_roots);
+}
+
+struct filter input_filter(void)
+{
+	return (struct filter){file_pattern, function_pattern};
+}
+
+size_t input_limit(size_t by_default)
+{
+	return limit < 0 ? by_default : (size_t)limit;
+}
+
+void input_window(struct window *window)
+{
+	window_init(window, from, to);
+}

@@ -1,0 +1,122 @@
+#include "model/live.h"
+
+enum {
+	FEWEST_SLOTS = 2,
+	FEWEST_REGIONS = 64,
+	REGION_OVERHEAD = 2 * sizeof(struct region) + 16, /* in the directory, and in malloc */
+};
+
+static size_t region_bytes(const struct region *region)
+{
+	return region->slots ? REGION_OVERHEAD + (region->mask + 1) * sizeof(uint64_t) : 0;
+}
+
+static uint32_t region_count(const struct region *region)
+{
+	return region->limit - region->room;
+}
+
+/* A region that has just doubled is 5/16 full, which is 25.6 bytes a block. While the whole table
+ * is small, room costs nothing and spares collisions. */
+static uint32_t limit_of(uint32_t capacity, bool roomy)
+{
+	return roomy ? capacity / 4 : capacity * 5 / 8;
+}
+
+static void region_resize(struct live *live, struct region *region, uint32_t count, bool roomy)
+{
+	uint32_t capacity = FEWEST_SLOTS;
+	while (limit_of(capacity, roomy) < count)
+		capacity *= 2;
+	struct region old = *region;
+	uint32_t limit = limit_of(capacity, roomy);
+	*region = (struct region){.number = old.number,
+				  .slots = g_new0(uint64_t, capacity),
+				  .mask = capacity - 1,
+				  .room = limit,
+				  .limit = limit};
+	for (uint32_t i = 0; old.slots && i <= old.mask; i++) {
+		if (old.slots[i])
+			live_place(region, old.slots[i]);
+	}
+	live->bytes += region_bytes(region) - region_bytes(&old);
+	g_free(old.slots);
+}
+
+static void rebuild_directory(struct live *live)
+{
+	struct region *old = live->regions;
+	size_t old_size = old ? live->mask + 1 : 0, size = FEWEST_REGIONS;
+	while (size < 3 * live->region_count)
+		size *= 2;
+	live->regions = g_new0(struct region, size);
+	live->mask = size - 1;
+	for (size_t i = 0; i < old_size; i++) {
+		if (old[i].slots)
+			*live_region(live, old[i].number) = old[i];
+	}
+	g_free(old);
+}
+
+/* An emptied region is kept, since a heap mostly fills it again. For a heap that moves on instead,
+ * this gives the room back before the table grows beyond its largest size so far. */
+static void tidy(struct live *live)
+{
+	for (size_t i = 0; i <= live->mask; i++) {
+		struct region *region = &live->regions[i];
+		if (!region->slots)
+			continue;
+		uint32_t count = region_count(region);
+		if (count == 0) {
+			live->bytes -= region_bytes(region);
+			g_clear_pointer(&region->slots, g_free);
+			live->region_count--;
+		} else if (count <= limit_of(region->mask + 1, false) / 2) {
+			region_resize(live, region, count, false);
+		}
+	}
+	rebuild_directory(live);
+	live->tidy_beyond = MAX(live->tidy_beyond, live->bytes + live->bytes / 8);
+}
+
+struct region *live_make_room(struct live *live, uint64_t address)
+{
+	if (live->bytes > live->tidy_beyond)
+		tidy(live);
+	if (2 * live->region_count > live->mask)
+		rebuild_directory(live);
+	uint64_t number = address >> LIVE_OFFSET_BITS;
+	struct region *region = live_region(live, number);
+	if (!region->slots) {
+		region->number = number;
+		live->region_count++;
+	}
+	region_resize(live, region, region_count(region) + 1, live_is_small(live));
+	return region;
+}
+
+void live_init(struct live *live)
+{
+	*live = (struct live){.tidy_beyond = 2 * (size_t)LIVE_SMALL_BYTES};
+	rebuild_directory(live);
+}
+
+void live_clear(struct live *live)
+{
+	for (size_t i = 0; i <= live->mask; i++)
+		g_free(live->regions[i].slots);
+	g_free(live->regions);
+}
+
+void live_each(struct live *live, uint64_t (*visit)(uint64_t value, void *data), void *data)
+{
+	for (size_t i = 0; i <= live->mask; i++) {
+		const struct region *region = &live->regions[i];
+		for (uint32_t j = 0; region_count(region) && j <= region->mask; j++) {
+			uint64_t *slot = &region->slots[j];
+			if (*slot)
+				*slot = visit(*slot >> LIVE_OFFSET_BITS, data) << LIVE_OFFSET_BITS |
+					(uint16_t)*slot;
+		}
+	}
+}

@@ -1,0 +1,130 @@
+/* The live blocks: a map from an address to 48 bits.
+ * Each 64 KiB of address space has a small hash table of its own. So a slot needs only 16 bits of
+ * the address, neighbouring blocks share cache lines, and growing never copies much at once. */
+#ifndef MEMPROF_MODEL_LIVE_H
+#define MEMPROF_MODEL_LIVE_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define LIVE_OFFSET_BITS 16
+
+/* A slot is value << 16 | offset, or 0. Removal just clears it: instead of stopping at an empty
+ * slot, a search goes as far as any insertion has gone. */
+struct region {
+	uint64_t number;
+	uint64_t *slots; /* NULL: this entry of the directory is free */
+	uint32_t mask;
+	uint32_t room; /* how many more blocks it takes before it must grow */
+	uint32_t limit;
+	uint32_t reach; /* the longest way from a block's home to its slot */
+};
+
+struct live {
+	struct region *regions;
+	size_t mask, region_count;
+	size_t bytes;       /* of all slots and regions */
+	size_t tidy_beyond; /* when `bytes` passes this, unused room is given back */
+};
+
+void live_init(struct live *live);
+void live_clear(struct live *live);
+
+/* Replaces each value with what `visit` returns, which must not be 0. */
+void live_each(struct live *live, uint64_t (*visit)(uint64_t value, void *data), void *data);
+
+/* Returns the address's region, new or grown, with room for one more block. */
+struct region *live_make_room(struct live *live, uint64_t address);
+
+/* The entry that has this region, or the free one that would get it. */
+static inline struct region *live_region(const struct live *live, uint64_t number)
+{
+	for (size_t i = (number * 0x9e3779b97f4a7c15u) >> 32;; i++) {
+		struct region *region = &live->regions[i & live->mask];
+		if (G_LIKELY(region->number == number) || !region->slots)
+			return region;
+	}
+}
+
+/* Multiplying by the golden ratio spreads evenly spaced blocks with hardly a collision. */
+static inline uint32_t live_home(const struct region *region, uint16_t offset)
+{
+	return (uint32_t)(((uint64_t)(offset * 0x13c6ef37u) * (region->mask + 1)) >> 32);
+}
+
+static inline void live_place(struct region *region, uint64_t entry)
+{
+	uint32_t home = live_home(region, (uint16_t)entry);
+	uint64_t *slot = &region->slots[home];
+	for (uint32_t distance = 1; *slot; distance++) {
+		if (G_UNLIKELY((uint16_t)*slot == (uint16_t)entry)) {
+			*slot = entry; /* only a damaged file allocates a live address */
+			return;
+		}
+		slot = &region->slots[(home + distance) & region->mask];
+		region->reach = MAX(region->reach, distance);
+	}
+	*slot = entry;
+	region->room--;
+}
+
+/* `value` must not be 0. */
+static inline void live_insert(struct live *live, uint64_t address, uint64_t value)
+{
+	struct region *region = live_region(live, address >> LIVE_OFFSET_BITS);
+	if (G_UNLIKELY(region->room == 0))
+		region = live_make_room(live, address);
+	live_place(region, value << LIVE_OFFSET_BITS | (uint16_t)address);
+}
+
+static inline uint64_t *live_slot(const struct region *region, uint16_t offset)
+{
+	if (G_UNLIKELY(!region->slots))
+		return NULL;
+	uint32_t home = live_home(region, offset);
+	uint64_t *slot = &region->slots[home];
+	for (uint32_t distance = 1; (uint16_t)*slot != offset || !*slot; distance++) {
+		if (distance > region->reach)
+			return NULL;
+		slot = &region->slots[(home + distance) & region->mask];
+	}
+	return slot;
+}
+
+/* These two return 0 for an address that is not live. */
+static inline uint64_t live_find(const struct live *live, uint64_t address)
+{
+	uint64_t *slot =
+		live_slot(live_region(live, address >> LIVE_OFFSET_BITS), (uint16_t)address);
+	return slot ? *slot >> LIVE_OFFSET_BITS : 0;
+}
+
+static inline uint64_t live_remove(struct live *live, uint64_t address)
+{
+	struct region *region = live_region(live, address >> LIVE_OFFSET_BITS);
+	uint64_t *slot = live_slot(region, (uint16_t)address);
+	if (G_UNLIKELY(!slot))
+		return 0;
+	uint64_t value = *slot >> LIVE_OFFSET_BITS;
+	*slot = 0;
+	region->room++;
+	return value;
+}
+
+/* A table of this size stays in the processor's cache. */
+#define LIVE_SMALL_BYTES (1 << 20)
+
+static inline bool live_is_small(const struct live *live)
+{
+	return live->bytes < LIVE_SMALL_BYTES;
+}
+
+static inline void live_prefetch(const struct live *live, uint64_t address)
+{
+	const struct region *region = live_region(live, address >> LIVE_OFFSET_BITS);
+	if (region->slots)
+		__builtin_prefetch(&region->slots[live_home(region, (uint16_t)address)], 1);
+}
+
+#endif

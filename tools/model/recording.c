@@ -1,0 +1,100 @@
+#include "model/recording.h"
+
+static void mark_clear(void *mark)
+{
+	g_free(((struct mark *)mark)->name);
+}
+
+struct recording *recording_new(const char *name, const struct header *header)
+{
+	struct recording *recording = g_new0(struct recording, 1);
+	recording->name = g_strdup(name);
+	recording->header = *header;
+	recording->timeline = g_array_new(false, false, sizeof(struct moment));
+	recording->marks = g_array_new(false, false, sizeof(struct mark));
+	g_array_set_clear_func(recording->marks, mark_clear);
+	recording->notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return recording;
+}
+
+void recording_free(struct recording *recording)
+{
+	g_free(recording->name);
+	g_array_unref(recording->timeline);
+	g_array_unref(recording->marks);
+	g_hash_table_unref(recording->notes);
+	g_free(recording);
+}
+
+const char *recording_note(const struct recording *recording, const char *key)
+{
+	return g_hash_table_lookup(recording->notes, key);
+}
+
+bool recording_collected(const struct recording *recording)
+{
+	return recording->complete && g_strcmp0(recording_note(recording, "collected"), "1") == 0;
+}
+
+void recording_add_note(struct recording *recording, const struct note *note)
+{
+	if (g_hash_table_size(recording->notes) < NOTE_LIMIT ||
+	    recording_note(recording, note->key))
+		g_hash_table_replace(recording->notes, g_strdup(note->key), g_strdup(note->value));
+}
+
+static void merge(struct moment *earlier, const struct moment *later)
+{
+	uint64_t highest = MAX(earlier->highest_heap, later->highest_heap);
+	*earlier = *later;
+	earlier->highest_heap = highest;
+}
+
+/* Appends to `length` moments and returns the new length. The first one always stays; of the
+ * others, those in one step of time become one. */
+static guint append(struct moment *moments, guint length, struct moment moment, uint64_t step)
+{
+	if (length > 1 && step &&
+	    moment.microseconds / step <= moments[length - 1].microseconds / step) {
+		merge(&moments[length - 1], &moment);
+		return length;
+	}
+	moments[length] = moment;
+	return length + 1;
+}
+
+static void thin(struct recording *recording)
+{
+	GArray *timeline = recording->timeline;
+	struct moment *moments = &g_array_index(timeline, struct moment, 0);
+	while (timeline->len >= TIMELINE_LIMIT) {
+		recording->timeline_step = MAX(1, recording->timeline_step * 2);
+		guint length = 0;
+		for (guint i = 0; i < timeline->len; i++)
+			length = append(moments, length, moments[i], recording->timeline_step);
+		g_array_set_size(timeline, length);
+	}
+}
+
+void recording_add_moment(struct recording *recording, const struct moment *moment)
+{
+	if (!recording->has_clock)
+		recording->start = *moment;
+	recording->has_clock = true;
+	recording->end = *moment;
+
+	thin(recording);
+	GArray *timeline = recording->timeline;
+	guint length = timeline->len;
+	g_array_set_size(timeline, length + 1);
+	g_array_set_size(timeline, append(&g_array_index(timeline, struct moment, 0), length,
+					  *moment, recording->timeline_step));
+}
+
+void recording_add_mark(struct recording *recording, const char *name, const struct moment *moment)
+{
+	if (recording->mark_count++ >= MARK_LIMIT)
+		return;
+	struct mark mark = {g_strdup(name), *moment};
+	g_array_append_val(recording->marks, mark);
+}

@@ -1,0 +1,270 @@
+#include "model/rows.h"
+
+#include <string.h>
+
+struct group {
+	struct row row; /* first, so that a row can be freed as its group */
+	uint64_t kind_bytes[KIND_COUNT];
+	uint32_t open_frames; /* on the stack that the walk for totals is in */
+};
+
+struct grouper {
+	const struct profile *profile;
+	const struct symbols *symbols;
+	enum grouping grouping;
+	GPtrArray *rows;
+	GHashTable *by_key;   /* text -> group */
+	GHashTable *by_place; /* spares naming a place for each of its sites */
+	bool *passes;         /* for each node */
+};
+
+static void row_free(void *data)
+{
+	struct row *row = data;
+	g_free(row->name);
+	g_free(row->file);
+	g_free(row->total);
+	g_free(row);
+}
+
+/* Takes the strings of `row`. Rows of one name are one row, unless `identity` differs. */
+static struct group *find_group(struct grouper *grouper, struct row row, const void *identity)
+{
+	char *key = g_strdup_printf("%p %d %s", identity, row.file != NULL, row.name);
+	struct group *group = g_hash_table_lookup(grouper->by_key, key);
+	if (group) {
+		g_free(key);
+		g_free(row.name);
+		g_free(row.file);
+		return group;
+	}
+	group = g_new0(struct group, 1);
+	group->row = row;
+	if (grouper->grouping == BY_FUNCTION)
+		group->row.total = g_new0(struct counts, 1);
+	g_hash_table_insert(grouper->by_key, key, group);
+	g_ptr_array_add(grouper->rows, group);
+	return group;
+}
+
+static struct group *name_place(struct grouper *grouper, struct place place)
+{
+	const struct symbols *symbols = grouper->symbols;
+	const struct function *function = symbols_function(symbols, place.function);
+	struct row row = {.place = place, .file = place_file(symbols, place)};
+	/* Two texts that start alike have one name. */
+	const char *chunk_name = symbols_chunk(symbols, function->chunk)->name;
+	const void *identity =
+		row.file && place_chunk_form(chunk_name) == CHUNK_TEXT ? chunk_name : NULL;
+	if (grouper->grouping == BY_FILE) {
+		row.name = row.file ? g_strdup(row.file) : place_name(symbols, place);
+		return find_group(grouper, row, identity);
+	}
+	row.line = place_line(symbols, place);
+	if (grouper->grouping == BY_LINE) {
+		row.name = place_name(symbols, place);
+		return find_group(grouper, row, identity);
+	}
+	row.name = place_function_name(symbols, place.function);
+	return find_group(grouper, row, row.file ? function : NULL);
+}
+
+static struct group *group_of_place(struct grouper *grouper, struct place place)
+{
+	if (grouper->grouping != BY_LINE)
+		place.line = symbols_function(grouper->symbols, place.function)->first_line;
+	struct group *group = g_hash_table_lookup(grouper->by_place, &place);
+	if (!group) {
+		group = name_place(grouper, place);
+		g_hash_table_insert(grouper->by_place, g_memdup2(&place, sizeof place), group);
+	}
+	return group;
+}
+
+static struct group *group_of_site(struct grouper *grouper, site_id id)
+{
+	if (grouper->grouping != BY_KIND && grouper->grouping != BY_CATEGORY)
+		return group_of_place(grouper, place_of_site(grouper->symbols, id));
+	const struct site *site = symbols_site(grouper->symbols, id);
+	if (id.value == grouper->profile->before_start.value)
+		return find_group(grouper, (struct row){.name = g_strdup(PLACE_BEFORE_START)},
+				  site);
+	const char *name = grouper->grouping == BY_KIND ? block_kind_name(site->kind)
+			   : *site->category            ? site->category
+							: ROWS_NO_CATEGORY;
+	return find_group(grouper, (struct row){.name = g_strdup(name)}, NULL);
+}
+
+/* A site that only frees, as the collector does, makes no row. */
+static bool is_counted(const struct grouper *grouper, site_id site)
+{
+	const struct counts *counts = profile_counts(grouper->profile, site);
+	return grouper->passes[symbols_site(grouper->symbols, site)->node.value] &&
+	       (counts->allocated_bytes || counts->allocs || counts->released_blocks ||
+		counts->peak_bytes || counts->samples);
+}
+
+static void add_site(struct grouper *grouper, site_id site)
+{
+	const struct counts *counts = profile_counts(grouper->profile, site);
+	struct group *group = group_of_site(grouper, site);
+	uint32_t kind = symbols_site(grouper->symbols, site)->kind;
+	kind = kind < KIND_COUNT ? kind : KIND_OTHER;
+	counts_add(&group->row.self, counts);
+	group->kind_bytes[kind] += counts->allocated_bytes;
+	if (group->kind_bytes[kind] > group->kind_bytes[group->row.main_kind])
+		group->row.main_kind = kind;
+}
+
+/* The tree of stacks, with the sites that hang from each node. Lists end with 0; a site is stored
+ * as its id plus one. */
+struct branch {
+	uint32_t first_child, next_sibling, first_site;
+};
+
+static struct branch *grow_tree(struct grouper *grouper, uint32_t *next_sites)
+{
+	const struct symbols *symbols = grouper->symbols;
+	struct branch *tree = g_new0(struct branch, symbols_node_count(symbols));
+	for (uint32_t site = 0; site < symbols_site_count(symbols); site++) {
+		if (!is_counted(grouper, (site_id){site}))
+			continue;
+		uint32_t node = symbols_site(symbols, (site_id){site})->node.value;
+		next_sites[site] = tree[node].first_site;
+		tree[node].first_site = site + 1;
+	}
+	for (uint32_t node = symbols_node_count(symbols) - 1; node > 0; node--) {
+		if (!tree[node].first_site && !tree[node].first_child)
+			continue;
+		struct branch *parent = &tree[symbols_node(symbols, (node_id){node})->parent.value];
+		tree[node].next_sibling = parent->first_child;
+		parent->first_child = node;
+	}
+	return tree;
+}
+
+struct visit {
+	uint32_t next_child;
+	struct group *group; /* NULL for the root */
+	struct counts below;
+};
+
+static void enter(struct grouper *grouper, GArray *path, const struct branch *tree,
+		  const uint32_t *next_sites, uint32_t node)
+{
+	struct visit visit = {.next_child = tree[node].first_child};
+	if (node) {
+		visit.group =
+			group_of_place(grouper, place_of_node(grouper->symbols, (node_id){node}));
+		visit.group->open_frames++;
+	}
+	for (uint32_t site = tree[node].first_site; site; site = next_sites[site - 1]) {
+		site_id id = {site - 1};
+		const struct counts *counts = profile_counts(grouper->profile, id);
+		counts_add(&visit.below, counts);
+		/* `host` has no frame of its own. */
+		if (!place_node_of_site(grouper->symbols, id).value)
+			counts_add(group_of_site(grouper, id)->row.total, counts);
+	}
+	g_array_append_val(path, visit);
+}
+
+/* One walk over the tree. Only a function's outermost frame on a stack adds what lies below it. */
+static void add_totals(struct grouper *grouper)
+{
+	g_autofree uint32_t *next_sites = g_new(uint32_t, symbols_site_count(grouper->symbols));
+	g_autofree struct branch *tree = grow_tree(grouper, next_sites);
+	g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct visit));
+	enter(grouper, path, tree, next_sites, 0);
+	for (;;) {
+		struct visit *visit = &g_array_index(path, struct visit, path->len - 1);
+		uint32_t child = visit->next_child;
+		if (child) {
+			visit->next_child = tree[child].next_sibling;
+			enter(grouper, path, tree, next_sites, child);
+			continue;
+		}
+		if (!visit->group)
+			return;
+		if (--visit->group->open_frames == 0)
+			counts_add(visit->group->row.total, &visit->below);
+		counts_add(&visit[-1].below, &visit->below);
+		g_array_set_size(path, path->len - 1);
+	}
+}
+
+GPtrArray *rows_group(const struct profile *profile, enum grouping grouping,
+		      const struct filter *filter)
+{
+	struct grouper grouper = {
+		.profile = profile,
+		.symbols = profile->symbols,
+		.grouping = grouping,
+		.rows = g_ptr_array_new_with_free_func(row_free),
+		.by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.by_place = g_hash_table_new_full(place_hash, place_equal, g_free, NULL),
+		.passes = filter_nodes(filter, profile->symbols),
+	};
+	for (uint32_t site = 0; site < symbols_site_count(profile->symbols); site++) {
+		if (is_counted(&grouper, (site_id){site}))
+			add_site(&grouper, (site_id){site});
+	}
+	if (grouping == BY_FUNCTION)
+		add_totals(&grouper);
+	g_hash_table_unref(grouper.by_key);
+	g_hash_table_unref(grouper.by_place);
+	g_free(grouper.passes);
+	return grouper.rows;
+}
+
+uint64_t rows_measure(const struct counts *counts, enum row_order order)
+{
+	switch (order) {
+	case ORDER_COUNT:
+		return counts->allocs + counts->reallocs;
+	case ORDER_LIVE:
+		return counts->live_bytes;
+	case ORDER_PEAK:
+		return counts->peak_bytes;
+	case ORDER_SAMPLES:
+		return counts->samples;
+	default:
+		return counts->allocated_bytes;
+	}
+}
+
+static int falling(const struct counts *a, const struct counts *b, enum row_order order)
+{
+	uint64_t left = rows_measure(a, order), right = rows_measure(b, order);
+	return (left < right) - (left > right);
+}
+
+static int compare_rows(gconstpointer left, gconstpointer right, gpointer data)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+	enum row_order order = *(const enum row_order *)data;
+	int result = falling(&a->self, &b->self, order);
+	if (!result && a->total)
+		result = falling(a->total, b->total, order);
+	if (!result)
+		result = g_strcmp0(a->file, b->file);
+	if (!result)
+		result = (a->line > b->line) - (a->line < b->line);
+	return result ? result : strcmp(a->name, b->name);
+}
+
+void rows_sort(GPtrArray *rows, enum row_order order)
+{
+	g_ptr_array_sort_with_data(rows, compare_rows, &order);
+}
+
+static int compare_totals(gconstpointer left, gconstpointer right, gpointer data)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+	return falling(a->total, b->total, *(const enum row_order *)data);
+}
+
+void rows_sort_by_total(GPtrArray *rows, enum row_order order)
+{
+	g_ptr_array_sort_with_data(rows, compare_totals, &order);
+}

@@ -1,0 +1,36 @@
+/* The decoder of Tarantool's files. One is a symbol table and then a stream, of memory events or of
+ * CPU samples; each type of stream has a `next` of its own, and a row in tarantool.c. */
+#ifndef MEMPROF_READ_TARANTOOL_H
+#define MEMPROF_READ_TARANTOOL_H
+
+#include "read/tarantool_names.h"
+
+enum {
+	TARANTOOL_BATCH = 512,
+	TARANTOOL_CACHE_BITS = 11,
+};
+
+/* A site that was looked up lately. */
+struct tarantool_cached {
+	uint64_t address, line, generation;
+	uint32_t source;
+	site_id site;
+};
+
+struct tarantool {
+	struct decoder decoder;
+	struct tarantool_names names;
+	bool ended;          /* TARANTOOL_END has been read */
+	uint64_t generation; /* each new name starts one, and so empties the cache */
+	struct event batch[TARANTOOL_BATCH];
+	struct tarantool_cached cache[1 << TARANTOOL_CACHE_BITS];
+	struct tarantool_input input;
+};
+
+/* Ends a `next`: yields the first `count` events of the batch or, if there are none, says why. */
+enum read_status tarantool_yield(struct tarantool *tarantool, size_t count, struct item *item,
+				 GError **error);
+
+enum read_status tarantool_memory_next(struct decoder *decoder, struct item *item, GError **error);
+
+#endif

@@ -1,0 +1,105 @@
+/* Tarantool's memory events. A record's first byte is source << 2 | action; the source's fields
+ * follow, then the action's. */
+#include "read/tarantool.h"
+
+enum action {
+	ACTION_SYMBOL = 0, /* no fields of the source, but a symbol table entry of its kind */
+	ACTION_ALLOC = 1,  /* new address, new size */
+	ACTION_FREE = 2,   /* old address, old size */
+	ACTION_REALLOC = 3 /* the old pair, then the new */
+};
+
+enum source {
+	SOURCE_INTERNAL = 1,
+	SOURCE_LUA,   /* prototype's address, line */
+	SOURCE_C,     /* address */
+	SOURCE_TRACE, /* number */
+};
+
+static G_GNUC_NO_INLINE site_id name_site(const struct tarantool_names *names, enum source source,
+					  uint64_t address, uint64_t line)
+{
+	struct site site = {.category = symbols_text(names->symbols, "", 0)};
+	struct node node = {.line = tarantool_line(line)};
+	if (source == SOURCE_INTERNAL) {
+		node.function = tarantool_names_place(names, TARANTOOL_INTERNAL);
+	} else if (source == SOURCE_LUA) {
+		node.function = tarantool_names_lua(names, address);
+	} else if (source == SOURCE_C) {
+		node.function = tarantool_names_c(names, address);
+	} else {
+		/* Where the trace starts is all that the file says. */
+		site.trace = tarantool_names_trace(names, address);
+		const struct trace *trace = symbols_trace(names->symbols, site.trace);
+		node = (struct node){.function = trace->function, .line = trace->line};
+	}
+	site.node = symbols_add_node(names->symbols, &node);
+	return symbols_add_site(names->symbols, &site);
+}
+
+static site_id read_site(struct tarantool *tarantool, enum source source)
+{
+	struct tarantool_input *input = &tarantool->input;
+	uint64_t address = source == SOURCE_INTERNAL ? 0 : tarantool_input_number(input);
+	uint64_t line = source == SOURCE_LUA ? tarantool_input_number(input) : 0;
+	struct tarantool_cached *cached =
+		&tarantool->cache[(address + (line << 32)) * 0x9e3779b97f4a7c15u >>
+				  (64 - TARANTOOL_CACHE_BITS)];
+	if (G_UNLIKELY(cached->address != address || cached->line != line ||
+		       cached->source != source || cached->generation != tarantool->generation))
+		*cached = (struct tarantool_cached){
+			address, line, tarantool->generation, source,
+			name_site(&tarantool->names, source, address, line)};
+	return cached->site;
+}
+
+/* False if nothing happened: Tarantool also writes failed allocations and frees of NULL. */
+static bool read_event(struct tarantool *tarantool, enum action action, enum source source,
+		       struct event *event)
+{
+	struct tarantool_input *input = &tarantool->input;
+	*event = (struct event){.site = read_site(tarantool, source), .type = EVENT_FREE};
+	if (action & ACTION_FREE) {
+		event->old_address = tarantool_input_number(input);
+		event->old_size = tarantool_input_number(input);
+	}
+	if (action == ACTION_FREE)
+		return event->old_address != 0;
+	event->address = tarantool_input_number(input);
+	event->size = tarantool_input_number(input);
+	event->type = action == ACTION_ALLOC ? EVENT_ALLOC : EVENT_REALLOC;
+	return event->address != 0;
+}
+
+static void read_symbol(struct tarantool *tarantool, enum source source)
+{
+	if (source == SOURCE_INTERNAL) {
+		tarantool_input_refuse(&tarantool->input, "a symbol is of no known type");
+		return;
+	}
+	tarantool_names_read(&tarantool->names, &tarantool->input,
+			     (enum tarantool_entry)(source - SOURCE_LUA));
+	tarantool->generation++;
+}
+
+enum read_status tarantool_memory_next(struct decoder *decoder, struct item *item, GError **error)
+{
+	struct tarantool *tarantool = (struct tarantool *)decoder;
+	struct tarantool_input *input = &tarantool->input;
+	size_t count = 0;
+	while (count < TARANTOOL_BATCH && !tarantool->ended && tarantool_input_is_good(input)) {
+		tarantool_input_reserve(input);
+		uint8_t first = tarantool_input_byte(input);
+		enum action action = first & 3;
+		enum source source = first >> 2;
+		if (G_UNLIKELY(first == TARANTOOL_END))
+			tarantool->ended = true;
+		else if (G_UNLIKELY(source < SOURCE_INTERNAL || source > SOURCE_TRACE))
+			tarantool_input_refuse(input, "an event is of no known type");
+		else if (G_UNLIKELY(action == ACTION_SYMBOL))
+			read_symbol(tarantool, source);
+		else if (read_event(tarantool, action, source, &tarantool->batch[count]))
+			count += tarantool_input_is_good(input);
+	}
+	return tarantool_yield(tarantool, count, item, error);
+}

@@ -1,0 +1,121 @@
+#include "report/events.h"
+
+#include <inttypes.h>
+
+#include "model/place.h"
+#include "report/text.h"
+
+struct printer {
+	FILE *out;
+	const struct symbols *symbols;
+	GPtrArray *sites; /* the text for each, once it has been used */
+};
+
+static char *describe_site(const struct symbols *symbols, site_id id)
+{
+	const struct site *site = symbols_site(symbols, id);
+	g_autoptr(GString) text = g_string_new(NULL);
+	if (site->kind != KIND_OTHER)
+		g_string_append_printf(text, "[%s] ", block_kind_name(site->kind));
+	node_id node = site->node;
+	do {
+		g_autofree char *name = place_name(symbols, place_of_node(symbols, node));
+		node = symbols_node(symbols, node)->parent;
+		g_string_append_printf(text, "%s%s", name, node.value ? " < " : "");
+	} while (node.value);
+	if (site->trace.value)
+		g_string_append_printf(text, " trace=%" PRIu32,
+				       symbols_trace(symbols, site->trace)->number);
+	if (*site->category)
+		g_string_append_printf(text, " category=%s", site->category);
+	return text_for_terminal(text->str);
+}
+
+static const char *site_text(struct printer *printer, site_id site)
+{
+	if (site.value >= printer->sites->len)
+		g_ptr_array_set_size(printer->sites, (gint)site.value + 1);
+	if (!printer->sites->pdata[site.value])
+		printer->sites->pdata[site.value] = describe_site(printer->symbols, site);
+	return printer->sites->pdata[site.value];
+}
+
+#define BLOCK "0x%" PRIx64 " %" PRIu64
+
+static void print_event(struct printer *printer, const struct event *event)
+{
+	FILE *out = printer->out;
+	const char *site = site_text(printer, event->site);
+	if (event->type == EVENT_ALLOC)
+		fprintf(out, "alloc " BLOCK " %s\n", event->address, event->size, site);
+	else if (event->type == EVENT_FREE)
+		fprintf(out, "free " BLOCK " %s\n", event->old_address, event->old_size, site);
+	else if (event->type == EVENT_REALLOC)
+		fprintf(out, "realloc " BLOCK " " BLOCK " %s\n", event->old_address,
+			event->old_size, event->address, event->size, site);
+	else
+		fprintf(out, "sample %" PRIu64 " %s\n", event->size, site);
+}
+
+static void print_clock(FILE *out, const struct clock *clock)
+{
+	static const char *const reasons[] = {[CLOCK_AT_TICK] = "tick",
+					      [CLOCK_AT_START] = "start",
+					      [CLOCK_AT_CYCLE] = "cycle",
+					      [CLOCK_AT_MARK] = "mark",
+					      [CLOCK_AT_STOP] = "stop"};
+	fprintf(out,
+		"%s %.6f heap=%" PRIu64 " mapped=%" PRIu64 " resident=%" PRIu64 " cycles=%" PRIu64,
+		reasons[clock->reason < G_N_ELEMENTS(reasons) ? clock->reason : CLOCK_AT_TICK],
+		(double)clock->microseconds / 1e6, clock->heap, clock->mapped, clock->resident,
+		clock->cycles);
+	if (clock->reason == CLOCK_AT_MARK) {
+		fputc(' ', out);
+		text_print(out, clock->mark);
+	}
+	fputc('\n', out);
+}
+
+static void print_rare_item(FILE *out, const struct item *item)
+{
+	g_autofree char *line = NULL;
+	if (item->type == ITEM_NOTE) {
+		line = g_strdup_printf("note %s=%s", item->note.key, item->note.value);
+	} else if (item->type == ITEM_LOADED) {
+		const struct loaded *loaded = &item->loaded;
+		g_autofree char *file = place_chunk_file(loaded->chunk);
+		line = g_strdup_printf("loaded %s:%" PRIu32 "-%" PRIu32 "%s%s", file,
+				       place_chunk_line(loaded->chunk, loaded->first_line),
+				       place_chunk_line(loaded->chunk, loaded->last_line),
+				       *loaded->name ? " " : "", loaded->name);
+	} else {
+		return;
+	}
+	text_print(out, line);
+	fputc('\n', out);
+}
+
+enum read_status events_print(FILE *out, struct reader *reader, const struct symbols *symbols,
+			      struct window *window, GError **error)
+{
+	const struct header *header = reader_header(reader);
+	fprintf(out, "header format=%s version=%" PRIu32 " stack=%" PRIu32 " sample=%" PRIu64 "\n",
+		header->format == FORMAT_NATIVE ? "native" : "tarantool", header->version,
+		header->stack_depth, header->sample_interval);
+	g_autoptr(GPtrArray) sites = g_ptr_array_new_with_free_func(g_free);
+	struct printer printer = {out, symbols, sites};
+	struct item item;
+	enum read_status status;
+	while ((status = reader_next(reader, &item, error)) == READ_ITEM && !ferror(out)) {
+		if (item.type == ITEM_EVENTS) {
+			for (size_t i = 0; window->state == WINDOW_INSIDE && i < item.events.count;
+			     i++)
+				print_event(&printer, &item.events.first[i]);
+		} else if (item.type != ITEM_CLOCK) {
+			print_rare_item(out, &item);
+		} else if (window_pass(window, &item.clock)) {
+			print_clock(out, &item.clock);
+		}
+	}
+	return status;
+}

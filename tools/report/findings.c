@@ -1,0 +1,187 @@
+#include "report/findings.h"
+
+#include <string.h>
+
+#include "model/place.h"
+#include "report/text.h"
+
+/* Machine code, the recorder's own tables and the allocator's spare room stay below this. */
+#define NOTABLE_GROWTH (4 << 20)
+#define PARAGRAPH_WIDTH 96
+
+#define FRAGMENTATION "fragmentation"
+#define NATIVE_MEMORY "native-memory"
+
+static void finding_clear(void *finding)
+{
+	g_free(((struct finding *)finding)->text);
+}
+
+void findings_add(GArray *findings, const char *id, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	struct finding finding = {id, g_strdup_vprintf(format, arguments)};
+	va_end(arguments);
+	g_array_append_val(findings, finding);
+}
+
+static void find_limits_of_files(GArray *findings, const struct profile *profile)
+{
+	uint64_t interval = 0;
+	bool tarantool = false;
+	for (guint i = 0; i < profile->recordings->len; i++) {
+		const struct header *header = &profile_recording(profile, i)->header;
+		interval = MAX(interval, header->sample_interval);
+		tarantool |= header->format == FORMAT_TARANTOOL;
+	}
+	if (profile->sampled)
+		findings_add(
+			findings, "sampled",
+			"These figures are estimates, from one sample in every %s allocated. "
+			"The truth is within +/- the error 19 times out of 20; where the error "
+			"is over half the figure, there were too few samples to rely on either.",
+			text_bytes(interval).text);
+	if (tarantool && profile->type == STREAM_MEMORY)
+		findings_add(findings, "tarantool",
+			     "Tarantool's format has no heap size, times, kinds or stacks, so the "
+			     "peak is that of the recorded blocks alone. What compiled code "
+			     "allocates is charged to the line where its trace starts.");
+}
+
+/* The share of the profile under stripped functions, and on cut stacks. */
+static void find_limits_of_stacks(GArray *findings, const struct profile *profile)
+{
+	const struct symbols *symbols = profile->symbols;
+	g_autofree bool *is_cut = g_new0(bool, symbols_node_count(symbols));
+	for (uint32_t i = 1; i < symbols_node_count(symbols); i++) {
+		const struct node *node = symbols_node(symbols, (node_id){i});
+		is_cut[i] = is_cut[node->parent.value] ||
+			    symbols_function(symbols, node->function)->kind == FUNCTION_CUT;
+	}
+	bool cpu = profile->type == STREAM_CPU;
+	uint64_t stripped = 0, cut = 0;
+	for (site_id site = {0}; site.value < symbols_site_count(symbols); site.value++) {
+		const struct counts *counts = profile_counts(profile, site);
+		uint64_t amount = cpu ? counts->samples : counts->allocated_bytes;
+		function_id function = place_of_site(symbols, site).function;
+		stripped +=
+			symbols_function(symbols, function)->kind == FUNCTION_STRIPPED ? amount : 0;
+		cut += is_cut[symbols_site(symbols, site)->node.value] ? amount : 0;
+	}
+	uint64_t total = cpu ? profile->total.samples : profile->total.allocated_bytes;
+	const char *unit = cpu ? "samples" : "bytes";
+	if (stripped)
+		findings_add(
+			findings, "stripped",
+			"%s of the %s come from stripped bytecode, which has no line numbers, "
+			"so it is reported by function. Compile it with luajit -bg to see lines.",
+			text_percent(stripped, total).text, unit);
+	if (cut)
+		findings_add(findings, "cut-stacks",
+			     "%s of the %s are on stacks that were cut at the recorded depth, so "
+			     "outer functions lack them in their totals.%s",
+			     text_percent(cut, total).text, unit,
+			     cpu ? "" : " Record with a larger --stack to see those.");
+}
+
+static double growth(uint64_t start, uint64_t end)
+{
+	return (double)end - (double)start;
+}
+
+static void find_growth_outside(GArray *findings, const struct profile *profile)
+{
+	double heap = 0, unused = 0, outside = 0;
+	bool own_allocator = true;
+	for (guint i = 0; i < profile->recordings->len; i++) {
+		const struct recording *recording = profile_recording(profile, i);
+		const struct moment *start = &recording->start, *end = &recording->end;
+		double grown = growth(start->heap, end->heap);
+		double mapped =
+			start->mapped && end->mapped ? growth(start->mapped, end->mapped) : grown;
+		own_allocator &= end->mapped > 0;
+		heap += grown;
+		unused += mapped - grown;
+		if (start->resident && end->resident)
+			outside += growth(start->resident, end->resident) - MAX(mapped, 0);
+	}
+	if (unused >= MAX(NOTABLE_GROWTH, heap / 2))
+		findings_add(findings, FRAGMENTATION,
+			     "Fragmentation: the allocator holds %s more that is outside the Lua "
+			     "heap's live blocks than at the start. Those blocks were freed, but "
+			     "survivors between them keep their pages from going back to the "
+			     "system. Lower the peak: top --sort peak shows what filled it.",
+			     text_bytes(counts_round(unused)).text);
+	if (outside >= MAX(NOTABLE_GROWTH, heap / 4))
+		findings_add(
+			findings, NATIVE_MEMORY,
+			"Native memory: the process grew by %s outside the Lua heap, which no "
+			"row here accounts for. It belongs to C modules, malloc through the FFI, "
+			"other VMs or the host%s. Run the program under a native heap profiler, "
+			"such as heaptrack.",
+			text_bytes(counts_round(outside)).text,
+			own_allocator ? "" : ", or is fragmentation in the host's allocator");
+}
+
+GArray *findings_of(const struct profile *profile)
+{
+	GArray *findings = g_array_new(false, false, sizeof(struct finding));
+	g_array_set_clear_func(findings, finding_clear);
+	find_limits_of_files(findings, profile);
+	find_limits_of_stacks(findings, profile);
+	if (profile->type == STREAM_MEMORY)
+		find_growth_outside(findings, profile);
+	return findings;
+}
+
+void findings_add_changed_sources(GArray *findings, const struct sources *sources)
+{
+	if (sources_changed_count(sources) > 0)
+		findings_add(findings, "changed-source",
+			     "Lines of source files that have changed since the recording are not "
+			     "shown. Point --source-root at the recorded version to see them.");
+}
+
+bool findings_blame_outside(const GArray *findings)
+{
+	for (guint i = 0; i < findings->len; i++) {
+		const char *id = g_array_index(findings, struct finding, i).id;
+		if (strcmp(id, FRAGMENTATION) == 0 || strcmp(id, NATIVE_MEMORY) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Only a terminal gets line breaks: in a pipe, a sentence stays whole for grep. */
+static void print_paragraph(FILE *out, const char *text, size_t width)
+{
+	while (width && strlen(text) > width) {
+		const char *space = memrchr(text, ' ', width + 1);
+		if (!space)
+			break;
+		fprintf(out, "%.*s\n", (int)(space - text), text);
+		text = space + 1;
+	}
+	fprintf(out, "%s\n", text);
+}
+
+void findings_print(FILE *out, const GArray *findings, const struct style *style)
+{
+	for (guint i = 0; i < findings->len; i++) {
+		fputc('\n', out);
+		print_paragraph(out, g_array_index(findings, struct finding, i).text,
+				MIN(style->width, PARAGRAPH_WIDTH));
+	}
+}
+
+json_t *findings_json(const GArray *findings)
+{
+	json_t *list = json_array();
+	for (guint i = 0; i < findings->len; i++) {
+		const struct finding *finding = &g_array_index(findings, struct finding, i);
+		json_array_append_new(
+			list, json_pack("{ss ss}", "id", finding->id, "text", finding->text));
+	}
+	return list;
+}

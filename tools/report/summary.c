@@ -1,0 +1,245 @@
+#include "report/summary.h"
+
+/* Of all files together: sizes add up, and the duration is the longest. */
+struct extent {
+	struct moment start, end;
+	uint64_t microseconds;
+	bool has_mapped, has_resident, collected;
+};
+
+static void add_moment(struct moment *sum, const struct moment *moment)
+{
+	sum->heap += moment->heap;
+	sum->mapped += moment->mapped;
+	sum->resident += moment->resident;
+	sum->cycles += moment->cycles;
+}
+
+static struct extent extent_of(const struct profile *profile)
+{
+	struct extent extent = {.has_mapped = true, .has_resident = true, .collected = true};
+	for (guint i = 0; i < profile->recordings->len; i++) {
+		const struct recording *recording = profile_recording(profile, i);
+		const struct moment *start = &recording->start, *end = &recording->end;
+		add_moment(&extent.start, start);
+		add_moment(&extent.end, end);
+		extent.microseconds =
+			MAX(extent.microseconds, end->microseconds - start->microseconds);
+		extent.has_mapped &= start->mapped && end->mapped;
+		extent.has_resident &= start->resident && end->resident;
+		extent.collected &= recording_collected(recording) &&
+				    (!recording->ends_early || profile->options.follow_frees);
+	}
+	return extent;
+}
+
+static struct figure as_error(struct figure error, double variance)
+{
+	struct figure figure = {""};
+	if (variance > 0)
+		g_snprintf(figure.text, sizeof figure.text, "+/-%s", error.text);
+	return figure;
+}
+
+struct figure summary_bytes_error(double variance)
+{
+	return as_error(text_bytes(counts_error(variance)), variance);
+}
+
+struct figure summary_count_error(double variance)
+{
+	return as_error(text_count(counts_error(variance)), variance);
+}
+
+static void print_label(FILE *out, const struct style *style, const char *label)
+{
+	fprintf(out, "%s%-13s%s", style_on(style, TINT_BOLD), label, style_off(style, TINT_BOLD));
+}
+
+static void print_estimate(FILE *out, struct figure value, struct figure error)
+{
+	fprintf(out, "%s%s%s", value.text, *error.text ? " " : "", error.text);
+}
+
+static void print_files(FILE *out, const struct profile *profile, const struct extent *extent,
+			const struct style *style)
+{
+	const struct recording *first = profile_recording(profile, 0);
+	bool one = profile->recordings->len == 1;
+	print_label(out, style, "Recording");
+	if (one)
+		text_print(out, first->name);
+	else
+		fprintf(out, "%u files, added up", profile->recordings->len);
+	fputs(profile->complete ? "\n" : " (cut off)\n", out);
+	if (!profile->has_clock)
+		return;
+	print_label(out, style, "Duration");
+	fputs(text_duration(extent->microseconds).text, out);
+	if (one && (profile->options.from || profile->options.to))
+		fprintf(out, " (from %s to %s)", text_duration(first->start.microseconds).text,
+			text_duration(first->end.microseconds).text);
+	uint64_t cycles = extent->end.cycles - extent->start.cycles;
+	if (profile->type == STREAM_MEMORY)
+		fprintf(out, ", %s collection%s", text_count(cycles).text, cycles == 1 ? "" : "s");
+	fputc('\n', out);
+}
+
+static void print_totals(FILE *out, const struct profile *profile, const struct extent *extent,
+			 const struct style *style)
+{
+	const struct counts *total = &profile->total;
+	print_label(out, style, "Allocated");
+	print_estimate(out, text_bytes(total->allocated_bytes),
+		       summary_bytes_error(total->variance.allocated_bytes));
+	fputs(" in ", out);
+	print_estimate(out, text_count(total->allocs), summary_count_error(total->variance.allocs));
+	fprintf(out, " allocs and %s reallocs\n", text_count(total->reallocs).text);
+
+	print_label(out, style, "Peak");
+	fprintf(out, "%s%s", profile->sampled ? "about " : "", text_bytes(total->peak_bytes).text);
+	if (!profile->has_clock)
+		fputs(" of recorded blocks", out);
+	else if (profile->recordings->len == 1)
+		fprintf(out, ", reached by %s",
+			text_duration(profile_recording(profile, 0)->peak_microseconds).text);
+	else
+		fputs(", the sum of each file's own", out);
+
+	fputc('\n', out);
+	print_label(out, style, "Live at end");
+	print_estimate(out, text_bytes(total->live_bytes),
+		       summary_bytes_error(total->variance.live_bytes));
+	fprintf(out, " in %s blocks%s\n", text_count(total->live_blocks).text,
+		extent->collected ? ", after a full collection" : ", with any uncollected garbage");
+	if (!profile->has_clock)
+		return;
+	print_label(out, style, "Short-lived");
+	fprintf(out, "%s of the blocks were freed within two collections\n",
+		text_percent(total->short_lived_blocks, total->allocs + total->reallocs).text);
+}
+
+static void print_change(FILE *out, const char *name, uint64_t start, uint64_t end)
+{
+	fprintf(out, "%s %s -> %s", name, text_bytes(start).text, text_bytes(end).text);
+}
+
+void summary_print(FILE *out, const struct profile *profile, const struct style *style)
+{
+	struct extent extent = extent_of(profile);
+	print_files(out, profile, &extent, style);
+	if (profile->type == STREAM_CPU) {
+		print_label(out, style, "Samples");
+		fprintf(out, "%s\n", text_count(profile->total.samples).text);
+		return;
+	}
+	print_totals(out, profile, &extent, style);
+	if (!profile->has_clock)
+		return;
+	print_label(out, style, "Memory");
+	print_change(out, "Lua heap", extent.start.heap, extent.end.heap);
+	if (extent.has_mapped)
+		print_change(out, ", mapped", extent.start.mapped, extent.end.mapped);
+	if (extent.has_resident)
+		print_change(out, ", resident", extent.start.resident, extent.end.resident);
+	fputc('\n', out);
+}
+
+static void set_figure(json_t *object, const char *key, uint64_t value)
+{
+	json_object_set_new(object, key, text_json_count(value));
+}
+
+static json_t *change_json(bool known, uint64_t start, uint64_t end)
+{
+	if (!known)
+		return json_null();
+	return json_pack("{so so}", "start_bytes", text_json_count(start), "end_bytes",
+			 text_json_count(end));
+}
+
+static json_t *seconds_json(bool known, uint64_t microseconds)
+{
+	return known ? json_real((double)microseconds / 1e6) : json_null();
+}
+
+void summary_json_counts(json_t *object, const struct profile *profile, const struct counts *counts)
+{
+	if (profile->type == STREAM_CPU) {
+		set_figure(object, "samples", counts->samples);
+		return;
+	}
+	set_figure(object, "allocs", counts->allocs);
+	set_figure(object, "reallocs", counts->reallocs);
+	set_figure(object, "allocated_bytes", counts->allocated_bytes);
+	set_figure(object, "live_blocks", counts->live_blocks);
+	set_figure(object, "live_bytes", counts->live_bytes);
+	set_figure(object, "peak_bytes", counts->peak_bytes);
+	if (!profile->sampled)
+		return;
+	json_t *error = json_object();
+#define X(name) set_figure(error, #name, counts_error(counts->variance.name));
+	VARIANCE_FIELDS(X)
+#undef X
+	json_object_set_new(object, "error", error);
+}
+
+static json_t *total_json(const struct profile *profile)
+{
+	json_t *total = json_object();
+	summary_json_counts(total, profile, &profile->total);
+	if (profile->type == STREAM_CPU)
+		return total;
+	set_figure(total, "frees", profile->total.frees);
+	set_figure(total, "freed_bytes", profile->total.freed_bytes);
+	json_object_set_new(total, "short_lived_blocks",
+			    profile->has_clock ? text_json_count(profile->total.short_lived_blocks)
+					       : json_null());
+	return total;
+}
+
+static json_t *recording_json(const struct recording *recording)
+{
+	json_t *marks = json_array();
+	for (guint i = 0; i < recording->marks->len; i++) {
+		const struct mark *mark = &g_array_index(recording->marks, struct mark, i);
+		json_array_append_new(
+			marks, json_pack("{so so}", "name", text_for_json(mark->name), "seconds",
+					 seconds_json(true, mark->moment.microseconds)));
+	}
+	const struct header *header = &recording->header;
+	json_t *object = json_pack("{so ss sb}", "name", text_for_json(recording->name), "format",
+				   header->format == FORMAT_NATIVE ? "native" : "tarantool",
+				   "complete", recording->complete);
+	set_figure(object, "stack", header->stack_depth);
+	set_figure(object, "sample", header->sample_interval);
+	json_object_set_new(object, "marks", marks);
+	return object;
+}
+
+json_t *summary_json(const struct profile *profile)
+{
+	struct extent extent = extent_of(profile);
+	bool memory = profile->type == STREAM_MEMORY;
+	json_t *object = json_pack("{ss sb so}", "type", memory ? "memory" : "cpu", "complete",
+				   profile->complete, "seconds",
+				   seconds_json(profile->has_clock, extent.microseconds));
+	if (memory) {
+		const struct moment *start = &extent.start, *end = &extent.end;
+		json_object_update_new(
+			object,
+			json_pack(
+				"{sb sb so so so}", "sampled", profile->sampled, "collected",
+				extent.collected, "heap",
+				change_json(profile->has_clock, start->heap, end->heap), "mapped",
+				change_json(extent.has_mapped, start->mapped, end->mapped),
+				"resident",
+				change_json(extent.has_resident, start->resident, end->resident)));
+	}
+	json_object_set_new(object, "total", total_json(profile));
+	json_t *files = json_array();
+	for (guint i = 0; i < profile->recordings->len; i++)
+		json_array_append_new(files, recording_json(profile_recording(profile, i)));
+	json_object_set_new(object, "files", files);
+	return object;
+}

@@ -1,0 +1,22 @@
+/* The opening of a report: what was recorded, its totals, and the heap beside the process. */
+#ifndef MEMPROF_REPORT_SUMMARY_H
+#define MEMPROF_REPORT_SUMMARY_H
+
+#include "model/profile.h"
+#include "report/style.h"
+#include "report/text.h"
+
+void summary_print(FILE *out, const struct profile *profile, const struct style *style);
+
+/* An object with `complete`, `heap`, `total` and the rest that doc/json.md lists. */
+json_t *summary_json(const struct profile *profile);
+
+/* Sets the figures of a row in a JSON object; with their errors, if they are estimates. */
+void summary_json_counts(json_t *object, const struct profile *profile,
+			 const struct counts *counts);
+
+/* "+/-1.2 MiB", or "" for an exact figure. */
+struct figure summary_bytes_error(double variance);
+struct figure summary_count_error(double variance);
+
+#endif

@@ -1,0 +1,26 @@
+/* Prints rows in aligned columns. Cells may hold users' text: it is made safe here. */
+#ifndef MEMPROF_REPORT_TABLE_H
+#define MEMPROF_REPORT_TABLE_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "report/style.h"
+
+enum alignment {
+	ALIGN_LEFT,
+	ALIGN_RIGHT
+};
+
+struct table;
+
+struct table *table_new(void);
+/* All columns come before the first cell. A column that has no text but its title is left out. */
+void table_column(struct table *table, const char *title, enum alignment alignment, enum tint tint);
+/* Fills the next cell, row by row. */
+void table_cell(struct table *table, const char *text);
+/* Prints it and frees it. The last column, if it is faint, is cut to fit the style's width. */
+void table_print(struct table *table, FILE *out, const struct style *style);
+
+#endif

@@ -1,0 +1,194 @@
+#include "report/top.h"
+
+#include "report/findings.h"
+#include "report/summary.h"
+#include "report/table.h"
+
+static const char *const place_titles[] = {[BY_LINE] = "LINE",
+					   [BY_FUNCTION] = "FUNCTION",
+					   [BY_FILE] = "FILE",
+					   [BY_KIND] = "KIND",
+					   [BY_CATEGORY] = "CATEGORY"};
+
+static const char *const measure_titles[] = {[ORDER_BYTES] = "ALLOCATED",
+					     [ORDER_COUNT] = "COUNT",
+					     [ORDER_LIVE] = "LIVE",
+					     [ORDER_PEAK] = "AT PEAK",
+					     [ORDER_SAMPLES] = "SAMPLES"};
+
+static GPtrArray *choose_rows(const struct profile *profile, const struct top_options *options)
+{
+	GPtrArray *rows = rows_group(profile, options->grouping, &options->filter);
+	rows_sort(rows, options->order);
+	if (options->by_total)
+		rows_sort_by_total(rows, options->order);
+	return rows;
+}
+
+static guint shown_count(const GPtrArray *rows, const struct top_options *options)
+{
+	return options->limit ? (guint)MIN(options->limit, rows->len) : rows->len;
+}
+
+/* NULL if nothing was allocated there, or the file has no kinds. */
+static const char *main_kind(const struct profile *profile, const struct row *row)
+{
+	bool known = row->main_kind != KIND_OTHER || profile->has_clock;
+	return known && row->self.allocated_bytes ? block_kind_name(row->main_kind) : NULL;
+}
+
+static struct figure measure_text(const struct counts *counts, enum row_order order)
+{
+	uint64_t value = rows_measure(counts, order);
+	return order == ORDER_COUNT || order == ORDER_SAMPLES ? text_count(value)
+							      : text_bytes(value);
+}
+
+static struct figure measure_error(const struct counts *counts, enum row_order order)
+{
+	const struct variances *variance = &counts->variance;
+	if (order == ORDER_COUNT)
+		return summary_count_error(variance->allocs + variance->reallocs);
+	return summary_bytes_error(order == ORDER_LIVE   ? variance->live_bytes
+				   : order == ORDER_PEAK ? variance->peak_bytes
+							 : variance->allocated_bytes);
+}
+
+/* The measure that ranks the rows comes first, with its error and its share. */
+static void add_ranking_columns(struct table *table, const char *title)
+{
+	table_column(table, title, ALIGN_RIGHT, TINT_BOLD);
+	table_column(table, "ERROR", ALIGN_RIGHT, TINT_FAINT);
+	table_column(table, "SHARE", ALIGN_RIGHT, TINT_NONE);
+}
+
+static void add_ranking_cells(struct table *table, const struct profile *profile,
+			      const struct counts *counts, enum row_order order)
+{
+	table_cell(table, measure_text(counts, order).text);
+	table_cell(table, measure_error(counts, order).text);
+	table_cell(table,
+		   text_percent(rows_measure(counts, order), rows_measure(&profile->total, order))
+			   .text);
+}
+
+static bool is_beside(enum row_order other, const struct top_options *options)
+{
+	return other != options->order && options->order != ORDER_SAMPLES &&
+	       (options->grouping != BY_FUNCTION || other <= ORDER_COUNT);
+}
+
+static struct table *start_table(const struct top_options *options)
+{
+	struct table *table = table_new();
+	const char *title = measure_titles[options->order];
+	if (options->grouping == BY_FUNCTION) {
+		g_autofree char *self = g_strconcat("SELF ", title, NULL);
+		add_ranking_columns(table, self);
+		add_ranking_columns(table, "TOTAL");
+	} else {
+		add_ranking_columns(table, title);
+	}
+	for (enum row_order other = ORDER_BYTES; other <= ORDER_PEAK; other++) {
+		if (is_beside(other, options))
+			table_column(table, measure_titles[other], ALIGN_RIGHT, TINT_NONE);
+	}
+	table_column(table, "MAIN KIND", ALIGN_LEFT, TINT_NONE);
+	table_column(table, place_titles[options->grouping], ALIGN_LEFT, TINT_PLACE);
+	table_column(table, options->grouping == BY_FUNCTION ? "DEFINED AT" : "SOURCE", ALIGN_LEFT,
+		     TINT_FAINT);
+	return table;
+}
+
+static void add_row(struct table *table, const struct profile *profile, struct sources *sources,
+		    const struct row *row, const struct top_options *options)
+{
+	add_ranking_cells(table, profile, &row->self, options->order);
+	if (row->total)
+		add_ranking_cells(table, profile, row->total, options->order);
+	for (enum row_order other = ORDER_BYTES; other <= ORDER_PEAK; other++) {
+		if (is_beside(other, options))
+			table_cell(table, measure_text(&row->self, other).text);
+	}
+	const char *kind = options->grouping == BY_KIND ? NULL : main_kind(profile, row);
+	table_cell(table, kind ? kind : "");
+	table_cell(table, row->name);
+	g_autofree char *where = NULL;
+	if (options->grouping == BY_FUNCTION && row->file)
+		where = row->line ? place_name(profile->symbols, row->place) : g_strdup(row->file);
+	const char *last = options->grouping == BY_LINE ? sources_line(sources, row->place) : where;
+	table_cell(table, last && g_strcmp0(last, row->name) != 0 ? last : "");
+}
+
+static void print_rest(FILE *out, const GPtrArray *rows, const struct top_options *options)
+{
+	guint shown = shown_count(rows, options);
+	struct counts rest = {0};
+	for (guint i = shown; i < rows->len; i++)
+		counts_add(&rest, &((const struct row *)rows->pdata[i])->self);
+	if (shown < rows->len)
+		fprintf(out, "... and %s in %s more row%s; --limit 0 shows all\n",
+			measure_text(&rest, options->order).text,
+			text_count(rows->len - shown).text, rows->len - shown == 1 ? "" : "s");
+}
+
+static GArray *find(const struct profile *profile, const struct top_options *options)
+{
+	GArray *findings = findings_of(profile);
+	if (options->grouping == BY_FUNCTION && !profile->has_stacks &&
+	    profile->type == STREAM_MEMORY)
+		findings_add(
+			findings, "no-stacks",
+			"The recording has no call stacks, so totals leave out what callees "
+			"allocate. Record with luajit-memprof run, or with the option stack = 32.");
+	return findings;
+}
+
+void top_print(FILE *out, const struct profile *profile, struct sources *sources,
+	       const struct top_options *options)
+{
+	summary_print(out, profile, &options->style);
+	fputc('\n', out);
+	g_autoptr(GPtrArray) rows = choose_rows(profile, options);
+	if (rows->len > 0) {
+		struct table *table = start_table(options);
+		for (guint i = 0; i < shown_count(rows, options); i++)
+			add_row(table, profile, sources, rows->pdata[i], options);
+		table_print(table, out, &options->style);
+		print_rest(out, rows, options);
+	} else {
+		bool filtered = options->filter.file || options->filter.function;
+		fputs(filtered ? "No row matches the filter.\n" : "Nothing was recorded.\n", out);
+	}
+	g_autoptr(GArray) findings = find(profile, options);
+	findings_add_changed_sources(findings, sources);
+	findings_print(out, findings, &options->style);
+}
+
+static json_t *row_json(const struct profile *profile, const struct row *row)
+{
+	json_t *object = json_pack("{so so so}", "name", text_for_json(row->name), "file",
+				   text_for_json(row->file), "line",
+				   row->line ? json_integer(row->line) : json_null());
+	if (profile->type == STREAM_MEMORY)
+		json_object_set_new(object, "kind", text_for_json(main_kind(profile, row)));
+	summary_json_counts(object, profile, &row->self);
+	if (row->total) {
+		json_t *total = json_object();
+		summary_json_counts(total, profile, row->total);
+		json_object_set_new(object, "total", total);
+	}
+	return object;
+}
+
+void top_print_json(FILE *out, const struct profile *profile, const struct top_options *options)
+{
+	g_autoptr(GPtrArray) rows = choose_rows(profile, options);
+	g_autoptr(GArray) findings = find(profile, options);
+	json_t *report = summary_json(profile), *list = json_array();
+	for (guint i = 0; i < shown_count(rows, options); i++)
+		json_array_append_new(list, row_json(profile, rows->pdata[i]));
+	json_object_set_new(report, "findings", findings_json(findings));
+	json_object_set_new(report, "rows", list);
+	text_print_json(out, report);
+}

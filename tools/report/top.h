@@ -1,0 +1,22 @@
+/* The report of `top`: a summary, then the largest rows; or all of them as JSON. */
+#ifndef MEMPROF_REPORT_TOP_H
+#define MEMPROF_REPORT_TOP_H
+
+#include "model/rows.h"
+#include "report/source.h"
+#include "report/style.h"
+
+struct top_options {
+	enum grouping grouping;
+	enum row_order order;
+	bool by_total; /* functions are ranked with their callees */
+	struct filter filter;
+	size_t limit; /* 0: every row */
+	struct style style;
+};
+
+void top_print(FILE *out, const struct profile *profile, struct sources *sources,
+	       const struct top_options *options);
+void top_print_json(FILE *out, const struct profile *profile, const struct top_options *options);
+
+#endif
