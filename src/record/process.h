@@ -1,0 +1,13 @@
+/* What the operating system says of this process. */
+#ifndef MEMPROF_RECORD_PROCESS_H
+#define MEMPROF_RECORD_PROCESS_H
+
+#include <stdint.h>
+#include <time.h>
+
+uint64_t process_microseconds(clockid_t clock);
+
+/* In bytes; 0 if unknown. */
+uint64_t process_resident(void);
+
+#endif

@@ -1,0 +1,37 @@
+/* Where a stream's bytes go: a file, or a callback of the host's.
+ * No failure of the file raises a signal. Functions return 0 or an errno value. */
+#ifndef MEMPROF_RECORD_SINK_H
+#define MEMPROF_RECORD_SINK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* Takes all the bytes and returns 0, or returns an errno value. */
+typedef int sink_callback(void *context, const void *bytes, size_t size);
+
+struct sink {
+	sink_callback *callback; /* NULL for a file */
+	void *context;
+	int descriptor;
+	bool is_regular_file;
+	dev_t device;
+	ino_t inode;
+	pid_t process; /* that opened it */
+};
+
+/* In a pattern for a path, %p is the process id and %% is %. The two that return a string return
+ * it in malloc memory, or NULL if there is none. */
+char *sink_absolute_pattern(const char *pattern);
+char *sink_expand_path(const char *pattern);
+bool sink_pattern_has_pid(const char *pattern);
+
+/* Creates or empties a file that only its owner can read. EBUSY: it is being recorded to. */
+int sink_open_file(struct sink *sink, const char *path);
+void sink_open_callback(struct sink *sink, sink_callback *callback, void *context);
+
+/* ECHILD: this is a forked child, and the sink is its parent's. */
+int sink_write(struct sink *sink, const void *bytes, size_t size);
+int sink_close(struct sink *sink);
+
+#endif

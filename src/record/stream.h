@@ -1,0 +1,73 @@
+/* A stream's rare records, and the tables that give each stack and site one small id.
+ * A function that returns an id returns 0 once the stream has failed. */
+#ifndef MEMPROF_RECORD_STREAM_H
+#define MEMPROF_RECORD_STREAM_H
+
+#include <string.h>
+
+#include "record/map.h"
+#include "record/writer.h"
+
+struct text {
+	const char *bytes;
+	size_t length;
+};
+
+static inline struct text text_of(const char *string)
+{
+	return (struct text){string, string ? strlen(string) : 0};
+}
+
+struct stream {
+	struct writer writer;
+	struct map nodes, sites;
+	uint32_t last_id[RECORD_SITE + 1];
+};
+
+struct stream_function {
+	enum function_kind kind;
+	uint32_t chunk, first_line, last_line;
+	uint64_t address;
+	struct text name, symbol;
+};
+
+struct stream_clock {
+	enum clock_reason reason;
+	uint64_t microseconds, heap, mapped, resident, cycles;
+	struct text mark;
+};
+
+struct stream_loaded {
+	struct text chunk, name;
+	uint32_t first_line, last_line;
+	const uint32_t *lines; /* ascending */
+	size_t line_count;
+};
+
+/* Each returns 0 or an errno value, as the writer's does. */
+int stream_open(struct stream *stream, const struct writer_options *options);
+int stream_close(struct stream *stream);
+
+/* These write a record each time. */
+uint32_t stream_chunk(struct stream *stream, struct text name, uint64_t size, uint32_t digest);
+uint32_t stream_function(struct stream *stream, const struct stream_function *function);
+uint32_t stream_trace(struct stream *stream, uint32_t number, uint32_t function, uint32_t line);
+uint32_t stream_category(struct stream *stream, struct text name);
+void stream_clock(struct stream *stream, const struct stream_clock *clock);
+void stream_note(struct stream *stream, const char *key, const char *value);
+void stream_note_number(struct stream *stream, const char *key, uint64_t value);
+void stream_loaded(struct stream *stream, const struct stream_loaded *loaded);
+
+/* These write one the first time. */
+uint32_t stream_node(struct stream *stream, uint32_t parent, uint32_t function, uint32_t line);
+uint32_t stream_site(struct stream *stream, uint32_t node, uint32_t trace, unsigned kind,
+                     uint32_t category);
+
+/* Forgets every id given out so far; the caller must too. */
+void stream_retire(struct stream *stream);
+
+/* Writes any record: numbers and texts in the order of `layout`, a string of 'n' (uint64_t) and
+ * 't' (struct text). */
+void stream_record(struct stream *stream, unsigned type, const char *layout, ...);
+
+#endif

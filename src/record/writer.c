@@ -1,0 +1,150 @@
+#include "record/writer.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "format/checksum.h"
+
+/* The writer's memory: each of the two blocks has room for its header in front. */
+#define FRAMED (sizeof(struct wire_block) + BLOCK_MAX)
+#define WINDOW_LOG 16
+
+static uint8_t *main_column(const struct writer *writer)
+{
+	return writer->memory + sizeof(struct wire_block);
+}
+
+static uint8_t *packed_block(const struct writer *writer)
+{
+	return main_column(writer) + FRAMED;
+}
+
+static uint8_t *address_column(const struct writer *writer)
+{
+	return writer->memory + 2 * FRAMED;
+}
+
+static void begin_block(struct writer *writer)
+{
+	writer->cursor = main_column(writer);
+	writer->address_cursor = address_column(writer);
+	writer->limit = (uintptr_t)writer->cursor + (uintptr_t)writer->address_cursor + BLOCK_MAX -
+	                WRITER_EVENT_MAX;
+	writer->allocs = writer->frees = (struct wire_side){0};
+}
+
+static void put(struct writer *writer, const void *bytes, size_t size)
+{
+	bool fits = !writer->size_limit || writer->written + size <= writer->size_limit;
+
+	writer->error = fits ? sink_write(&writer->sink, bytes, size) : EFBIG;
+	writer->written += writer->error ? 0 : size;
+}
+
+/* Returns the frame's size, or 0 if the block is better stored as it is. The flush between the
+ * columns gives each its own entropy tables. */
+static size_t compress(struct writer *writer, size_t main_size, size_t address_size)
+{
+	ZSTD_outBuffer frame = {packed_block(writer), main_size + address_size, 0};
+	ZSTD_inBuffer first = {main_column(writer), main_size, 0};
+	ZSTD_inBuffer second = {address_column(writer), address_size, 0};
+
+	ZSTD_CCtx_reset(writer->compressor, ZSTD_reset_session_only);
+	if (ZSTD_compressStream2(writer->compressor, &frame, &first, ZSTD_e_flush) != 0 ||
+	    ZSTD_compressStream2(writer->compressor, &frame, &second, ZSTD_e_end) != 0)
+		return 0;
+	return frame.pos;
+}
+
+static void write_block(struct writer *writer, uint32_t flags)
+{
+	size_t main_size = (size_t)(writer->cursor - main_column(writer));
+	size_t address_size = (size_t)(writer->address_cursor - address_column(writer));
+	size_t size = writer->compressor ? compress(writer, main_size, address_size) : 0;
+	uint8_t *payload = size ? packed_block(writer) : main_column(writer);
+
+	if (size) {
+		flags |= BLOCK_COMPRESSED;
+	} else {
+		memcpy(payload + main_size, address_column(writer), address_size);
+		size = main_size + address_size;
+	}
+	struct wire_block *block = (struct wire_block *)payload - 1;
+	block->size_and_flags = htole32((uint32_t)size | flags);
+	block->main_size = htole32((uint32_t)main_size);
+	block->payload_checksum = htole32(XXH32(payload, size, 0));
+	block->checksum =
+	        htole32(XXH32(block, offsetof(struct wire_block, checksum), writer->blocks++));
+	put(writer, block, sizeof *block + size);
+}
+
+void writer_flush(struct writer *writer)
+{
+	int saved = errno;
+
+	if (!writer->error && writer->cursor != main_column(writer))
+		write_block(writer, 0);
+	begin_block(writer);
+	errno = saved;
+}
+
+static void release(struct writer *writer)
+{
+	ZSTD_freeCCtx(writer->compressor);
+	free(writer->memory);
+	writer->compressor = NULL;
+	writer->memory = NULL;
+}
+
+static void write_header(struct writer *writer, const struct writer_options *options)
+{
+	struct wire_header header = {.version = htole16(WIRE_VERSION),
+	                             .type = (uint8_t)options->type,
+	                             .stack_depth = htole32(options->stack_depth),
+	                             .sample_interval = htole64(options->sample_interval)};
+
+	memcpy(header.magic, WIRE_MAGIC, sizeof header.magic);
+	header.checksum = htole32(XXH32(&header, offsetof(struct wire_header, checksum), 0));
+	put(writer, &header, sizeof header);
+}
+
+int writer_open(struct writer *writer, const struct writer_options *options)
+{
+	int error = 0;
+
+	*writer = (struct writer){.size_limit = options->limit,
+.memory = malloc(2 * FRAMED + BLOCK_MAX),
+	                          .compressor = options->level ? ZSTD_createCCtx() : NULL};
+	if (!writer->memory || (options->level && !writer->compressor))
+		error = ENOMEM;
+	else if (options->callback)
+		sink_open_callback(&writer->sink, options->callback, options->context);
+	else
+		error = sink_open_file(&writer->sink, options->path);
+	if (error) {
+		release(writer);
+		return error;
+	}
+	if (writer->compressor) {
+		ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, options->level);
+		/* The tables are sized for one block, not for a stream of unknown length. */
+		ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_windowLog, WINDOW_LOG);
+		ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_hashLog, WINDOW_LOG - 3);
+		ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_chainLog, WINDOW_LOG - 1);
+	}
+	begin_block(writer);
+	write_header(writer, options);
+	return 0;
+}
+
+int writer_close(struct writer *writer)
+{
+	if (!writer->error)
+		write_block(writer, BLOCK_LAST);
+	writer_fail(writer, sink_close(&writer->sink));
+	release(writer);
+	return writer->error;
+}

@@ -1,0 +1,166 @@
+/* The hook. It never allocates from the Lua heap, throws, runs Lua or changes errno.
+ * Allocs and the collector's frees in a plain recording have short paths; the rest share one. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "record/events.h"
+#include "record/grow.h"
+#include "vm/gate.h"
+#include "vm/recording.h"
+
+/* What the recording takes of a change. */
+struct choice {
+	bool old, new;
+	uint32_t site, category;
+};
+
+static uint32_t category_of(const struct change *change)
+{
+	if (!change->L || !change->size || !change->L->memprof_category)
+		return 0;
+	enum place place = stack_place(change->L, change->g, change->tag);
+	bool shared = place == AT_JIT || place == AT_STRING_TABLE || place == AT_SCRATCH ||
+	              (place == AT_COLLECTOR && change->tag != KIND_STACK);
+	return shared ? 0 : change->L->memprof_category;
+}
+
+static struct choice choose(struct recording *recording, const struct change *change, uint64_t heap)
+{
+	struct choice choice = {.old = change->old != NULL, .new = change->size != 0};
+
+	if (recording->sampler.interval) {
+		gate_update(change->g);
+		choice.old = choice.old && map_get(&recording->tracked->labels, (uintptr_t)change->old, 0);
+		choice.new = choice.new && recording->sampler.gap < 0;
+		if (choice.new)
+			sampler_draw(&recording->sampler);
+		gate_update(change->g);
+	}
+	if (choice.old || choice.new) {
+		recording_report_cycles(recording, heap);
+		choice.category = category_of(change);
+		choice.site = sites_find(&recording->sites, change->L,
+		                         change->size || change->tag >= KIND_COUNT ? change->tag : KIND_OTHER,
+		                         choice.category);
+	}
+	return choice;
+}
+
+static void untrack(struct recording *recording, uint64_t address, size_t size)
+{
+	uint32_t category;
+
+	if (recording->tracked && tracked_take(recording->tracked, address, &category) && category)
+		recording->category_bytes[category] -= sampler_weigh(&recording->sampler, size);
+}
+
+/* Sampled blocks are tracked so that their frees are recorded, and labelled ones for `bytes`. */
+static void track(struct recording *recording, uint64_t address, size_t size, uint32_t category)
+{
+	if (!category && !recording->sampler.interval)
+		return;
+	if (!recording->tracked)
+		recording->tracked = calloc(1, sizeof *recording->tracked);
+	if (!recording->tracked ||
+	    !GROW(recording->category_bytes, recording->category_capacity, category + 1U) ||
+	    !tracked_add(recording->tracked, address, category))
+		writer_fail(&recording->stream.writer, ENOMEM);
+	else if (category)
+		recording->category_bytes[category] += sampler_weigh(&recording->sampler, size);
+}
+
+static void record(struct recording *recording, const struct change *change,
+                   const struct choice *choice, const void *block)
+{
+	struct writer *writer = &recording->stream.writer;
+	uint64_t old = choice->old ? (uintptr_t)change->old : 0;
+	uint64_t new = choice->new ? (uintptr_t)block : 0;
+
+	if (old)
+		untrack(recording, old, change->old_size);
+	if (new)
+		track(recording, new, change->size, choice->category);
+	writer_reserve(writer, 0);
+	if (!change->old)
+		events_alloc(writer, choice->site, new, change->size);
+	else if (!change->size)
+		events_free(writer, choice->site, old, change->old_size);
+	else
+		events_realloc(writer, choice->site, old, old ? change->old_size : 0, new,
+		               new ? change->size : 0);
+}
+
+/* `unfreed` is what the VM has already taken off its count for this change. */
+static OUT_OF_LINE void *apply(struct change change, size_t unfreed)
+{
+	global_State *g = change.g;
+	struct memprof_vm *vm = memprof_vm(g);
+	struct choice choice = {0};
+	int saved = errno;
+
+	if (vm->recording && recording_tick_is_due(vm->recording))
+		recording_tick(g, g->gc.total + unfreed);
+	if (vm->recording)
+		choice = choose(vm->recording, &change, g->gc.total + unfreed);
+	errno = saved;
+	void *block = g->allocf(g->allocd, change.old, change.old_size, change.size);
+	if (change.size ? !block : !change.old)
+		return block;
+	saved = errno;
+	if (choice.old || choice.new)
+		record(vm->recording, &change, &choice, block);
+	for (struct observer *observer = vm->observers; observer; observer = observer->next)
+		observer->see(observer, &change);
+	errno = saved;
+	return block;
+}
+
+static OUT_OF_LINE void *alloc_slowly(lua_State *L, size_t size, unsigned tag)
+{
+	return apply((struct change){.g = G(L), .L = L, .tag = tag, .size = size}, 0);
+}
+
+void *memprof_alloc(lua_State *L, size_t size, unsigned tag)
+{
+	global_State *g = G(L);
+	struct recording *recording = memprof_vm(g)->plain;
+
+	if (unlikely(!recording || L->memprof_category || recording_tick_is_due(recording)))
+		return alloc_slowly(L, size, tag);
+	uint32_t site = sites_find_quickly(&recording->sites, L, g, tag);
+	void *block = g->allocf(g->allocd, NULL, 0, size);
+	if (likely(block))
+		events_alloc(&recording->stream.writer, site, (uintptr_t)block, size);
+	return block;
+}
+
+void *memprof_realloc(lua_State *L, void *old, size_t old_size, size_t size, unsigned tag)
+{
+	if (likely(!old && size))
+		return memprof_alloc(L, size, tag);
+	return apply((struct change){G(L), L, tag, old, old_size, size}, 0);
+}
+
+void memprof_free(lua_State *L, void *block, size_t size, unsigned tag)
+{
+	apply((struct change){G(L), L, tag, block, size, 0}, size);
+}
+
+static OUT_OF_LINE void collect_slowly(global_State *g, void *block, size_t size)
+{
+	apply((struct change){.g = g, .old = block, .old_size = size}, size);
+}
+
+void memprof_collect(global_State *g, void *block, size_t size)
+{
+	struct recording *recording = memprof_vm(g)->plain;
+
+	if (unlikely(!recording || !block || memprof_vm(g)->detour ||
+	             writer_is_full(&recording->stream.writer) ||
+	             (recording->tracked && recording->tracked->filter[tracked_slot((uintptr_t)block)]))) {
+		collect_slowly(g, block, size);
+		return;
+	}
+	events_free(&recording->stream.writer, recording->sites.collector, (uintptr_t)block, size);
+	g->allocf(g->allocd, block, size, 0);
+}

@@ -1,0 +1,26 @@
+/* The end of LuaJIT's amalgamation: the few functions that need its static names. */
+
+/* Compiled code calls this one by name, and only for cdata. */
+void *LJ_FASTCALL(lj_mem_newgco)(lua_State *L, GCSize size)
+{
+	return lj_mem_newgco_as(L, size, KIND_CDATA);
+}
+
+BCLine memprof_line(const GCproto *proto, BCPos position)
+{
+	return lj_debug_line((GCproto *)proto, position);
+}
+
+size_t memprof_mapped_bytes(const global_State *g)
+{
+	size_t bytes = 0;
+#ifndef LUAJIT_USE_SYSMALLOC
+	if (g->allocf == lj_alloc_f) {
+		const struct malloc_state *state = g->allocd;
+		bytes = state->memprof_direct;
+		for (const msegment *segment = &state->seg; segment; segment = segment->next)
+			bytes += segment->size;
+	}
+#endif
+	return bytes;
+}

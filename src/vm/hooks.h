@@ -1,0 +1,124 @@
+/* Everything that the patches call. LuaJIT's lj_gc.h includes this, so it is compiled into the VM:
+ * keep here only what must be inline. */
+#ifndef MEMPROF_VM_HOOKS_H
+#define MEMPROF_VM_HOOKS_H
+
+#include "lj_dispatch.h"
+
+#include "format/kinds.h"
+
+/* A tag is an enum block_kind, or one of the two blocks that are never charged to a line. */
+enum { TAG_STRING_TABLE = KIND_COUNT, TAG_SCRATCH };
+
+/* A function says what it allocates, and for which thread it frees, by hiding these two names. */
+enum { memprof_tag = KIND_OTHER };
+static lua_State *const memprof_thread __attribute__((unused)) = NULL;
+#define MEMPROF_ALLOCATES(tag) const unsigned memprof_tag = (tag)
+#define MEMPROF_FREES(L) lua_State *const memprof_thread = (L)
+
+LJ_FUNC void *lj_mem_realloc_as(lua_State *L, void *p, GCSize osz, GCSize nsz, unsigned tag);
+LJ_FUNC void *lj_mem_newgco_as(lua_State *L, GCSize size, unsigned tag);
+LJ_FUNC void *lj_mem_grow_as(lua_State *L, void *p, MSize *szp, MSize lim, MSize esz, unsigned tag);
+#define lj_mem_realloc(L, p, osz, nsz) lj_mem_realloc_as(L, p, osz, nsz, memprof_tag)
+#define lj_mem_newgco(L, size) lj_mem_newgco_as(L, size, memprof_tag)
+#define lj_mem_grow(L, p, szp, lim, esz) lj_mem_grow_as(L, p, szp, lim, esz, memprof_tag)
+#define lj_mem_free(g, p, size) lj_mem_free_as(g, p, size, memprof_thread, memprof_tag)
+#define memprof_buf_free(g, sb) lj_mem_free(g, (sb)->b, sbufsz(sb))
+
+/* Each of these four calls the VM's allocator exactly once. */
+LJ_NOAPI void *memprof_alloc(lua_State *L, size_t size, unsigned tag);
+LJ_NOAPI void *memprof_realloc(lua_State *L, void *old, size_t old_size, size_t size, unsigned tag);
+LJ_NOAPI void memprof_collect(global_State *g, void *block, size_t size);
+LJ_NOAPI void memprof_free(lua_State *L, void *block, size_t size, unsigned tag);
+
+static LJ_AINLINE int memprof_wants_alloc(global_State *g, size_t size)
+{
+	return LJ_UNLIKELY((memprof_vm(g)->countdown -= (int64_t)size) < 0);
+}
+
+static LJ_AINLINE int memprof_wants_free(global_State *g, const void *block)
+{
+	const struct memprof_vm *vm = memprof_vm(g);
+	return LJ_UNLIKELY(vm->filter != NULL) &&
+	       vm->filter[((uintptr_t)block >> 3) & vm->filter_mask];
+}
+
+static LJ_AINLINE void *memprof_call_alloc(lua_State *L, global_State *g, size_t size, unsigned tag)
+{
+	if (memprof_wants_alloc(g, size))
+		return memprof_alloc(L, size, tag);
+	return g->allocf(g->allocd, NULL, 0, size);
+}
+
+static LJ_AINLINE void *memprof_call_realloc(lua_State *L, global_State *g, void *old,
+                                             size_t old_size, size_t size, unsigned tag)
+{
+	if (memprof_wants_alloc(g, size) || (old && memprof_wants_free(g, old)))
+		return memprof_realloc(L, old, old_size, size, tag);
+	return g->allocf(g->allocd, old, old_size, size);
+}
+
+static LJ_AINLINE void memprof_call_free(global_State *g, void *block, size_t size, lua_State *L,
+                                         unsigned tag)
+{
+	if (!memprof_wants_free(g, block))
+		g->allocf(g->allocd, block, size, 0);
+	else if (L)
+		memprof_free(L, block, size, tag);
+	else
+		memprof_collect(g, block, size);
+}
+
+LJ_NOAPI void memprof_sweep_begins(global_State *g);
+LJ_NOAPI void memprof_cycle_ended(global_State *g);
+
+LJ_NOAPI void memprof_vm_init(global_State *g);
+LJ_NOAPI void memprof_vm_finish(global_State *g);
+LJ_NOAPI void memprof_vm_free(global_State *g);
+LJ_NOAPI void memprof_open_libs(lua_State *L);
+LJ_NOAPI const char *memprof_module_path(const char *standard);
+
+LJ_NOAPI void memprof_load_begin(lua_State *L, struct memprof_load *load);
+LJ_NOAPI void memprof_load_read(struct memprof_load *load, const char *bytes, size_t size);
+LJ_NOAPI void memprof_load_end(lua_State *L, struct memprof_load *load, int status);
+LJ_NOAPI void memprof_proto_freed(global_State *g, GCproto *proto);
+
+LJ_NOAPI void memprof_trace_begins(jit_State *J);
+LJ_NOAPI void memprof_recorded(jit_State *J, IRRef first, const BCIns *pc, BCReg baseslot);
+LJ_NOAPI void memprof_replays(jit_State *J, const GCtrace *parent, IRRef ref);
+LJ_NOAPI void memprof_unrolls(jit_State *J, IRRef ref);
+LJ_NOAPI void memprof_assembly_begins(jit_State *J);
+LJ_NOAPI void memprof_trace_saved(jit_State *J);
+LJ_NOAPI void memprof_trace_freed(global_State *g, TraceNo number);
+LJ_NOAPI void memprof_traces_flushed(global_State *g);
+
+/* Recording a bytecode moves J->pc and J->baseslot on, but leaves the Lua stack as it was. */
+#define MEMPROF_RECORDING(J, call)                                                                 \
+	do {                                                                                       \
+		IRRef memprof_first = (J)->cur.nins;                                               \
+		const BCIns *memprof_pc = (J)->pc;                                                 \
+		BCReg memprof_baseslot = (J)->baseslot;                                            \
+		call;                                                                              \
+		if ((J)->cur.nins > memprof_first)                                                 \
+			memprof_recorded(J, memprof_first, memprof_pc, memprof_baseslot);          \
+	} while (0)
+
+/* Code is emitted backwards, so the cursor is at the end of the instruction's code. */
+static LJ_AINLINE void memprof_assembles(jit_State *J, IRRef ref, const MCode *cursor)
+{
+	uint32_t *ends = memprof_vm(J2G(J))->code_ends;
+	if (ends)
+		ends[ref - REF_BIAS] = (uint32_t)((const char *)cursor - (const char *)J->mcarea);
+}
+
+static LJ_AINLINE void memprof_exit_begins(jit_State *J, IRRef ref)
+{
+	memprof_vm(J2G(J))->detour |= DETOUR_EXIT;
+	memprof_vm(J2G(J))->exit_ref = ref;
+}
+
+/* bridge.inc defines these, with what the amalgamation keeps static. */
+LJ_NOAPI BCLine memprof_line(const GCproto *proto, BCPos position);
+LJ_NOAPI size_t memprof_mapped_bytes(const global_State *g);
+
+#endif

@@ -1,0 +1,72 @@
+#include "vm/installation.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "vm/internals.h"
+#include "vm/launcher.h"
+
+#define LEVELS_MAX 3 /* vm/FLAVOUR/ is the deepest place of a VM */
+
+bool installation_find(const char *relative, char path[PATH_MAX])
+{
+	Dl_info symbol;
+	struct link_map *object;
+
+	if (!dladdr1((void *)installation_find, &symbol, (void **)&object, RTLD_DL_LINKMAP) ||
+	    !realpath(*object->l_name ? object->l_name : "/proc/self/exe", path))
+		return false;
+	for (int level = 0; level < LEVELS_MAX; level++) {
+		char *end = strrchr(path, '/');
+		if (!end || (size_t)(end - path) + strlen(relative) + 2 > PATH_MAX)
+			return false;
+		memcpy(end + 1, relative, strlen(relative) + 1);
+		if (access(path, F_OK) == 0)
+			return true;
+		*end = 0;
+	}
+	return false;
+}
+
+/* Our folder comes last: it has jit.v and its like for a machine without Debian's LuaJIT. */
+const char *memprof_module_path(const char *standard)
+{
+	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+	static char path[2 * PATH_MAX];
+	char folder[PATH_MAX];
+
+	pthread_mutex_lock(&mutex);
+	if (!*path && installation_find("share/luajit-memprof", folder) && !strpbrk(folder, ";?"))
+		snprintf(path, sizeof path, "%s;%s/?.lua", standard, folder);
+	const char *result = *path ? path : standard;
+	pthread_mutex_unlock(&mutex);
+	return result;
+}
+
+void memprof_launch_tool(char **argv)
+{
+	char path[PATH_MAX];
+
+	if (!argv[0] || !argv[1] || strncmp(argv[1], "-t", 2) != 0)
+		return;
+	bool memory = strcmp(argv[1], "-tm") == 0;
+	const char *tool = memory ? "bin/luajit-parse-memprof" : "bin/luajit-parse-sysprof";
+	if (!memory && strcmp(argv[1], "-ts") != 0) {
+		fprintf(stderr, "%s: unknown tool; -tm reads a memory profile, -ts a CPU profile\n",
+		        argv[0]);
+		exit(2);
+	}
+	if (installation_find(tool, path)) {
+		argv[1] = path;
+		execv(path, argv + 1);
+	}
+	fprintf(stderr, "%s: cannot run %s: %s; build or install luajit-memprof whole\n", argv[0],
+	        tool, strerror(errno));
+	exit(2);
+}

@@ -1,0 +1,29 @@
+/* What the profiler does when a VM is made, when its program ends, and when it is freed. */
+#include <errno.h>
+
+#include "vm/categories.h"
+#include "vm/gate.h"
+#include "vm/recording.h"
+
+void memprof_vm_init(global_State *g)
+{
+	gate_update(g);
+}
+
+/* From os.exit, and from lua_close before the finalizers, while the program's data is still live. */
+void memprof_vm_finish(global_State *g)
+{
+	int saved = errno;
+
+	recording_stop(g);
+	errno = saved;
+}
+
+void memprof_vm_free(global_State *g)
+{
+	/* A finalizer may have started another recording. */
+	memprof_vm_finish(g);
+	origins_free(g);
+	protos_free(g);
+	categories_free(g);
+}

@@ -1,0 +1,104 @@
+/* The `misc` module: its tables, and the functions that start and stop a recording. */
+#include <errno.h>
+
+#include "vm/arguments.h"
+#include "vm/categories.h"
+#include "vm/recording.h"
+
+#define EXACT_MAX (UINT64_C(1) << 46) /* a number that lua_pushfstring still prints in full */
+
+LUALIB_API __attribute__((visibility("default"))) int luaopen_misc(lua_State *L);
+
+static int not_running(lua_State *L)
+{
+	return arguments_fail(L, EINVAL, "profiler is not running");
+}
+
+static int memprof_start(lua_State *L)
+{
+	struct recording_options options = {.path = "memprof.bin",
+	                                    .compress = RECORDING_DEFAULT_LEVEL};
+	const struct option table[] = {
+	        {"stack", &options.stack, .most = WIRE_STACK_MAX},
+	        {"sample", &options.sample, .most = RECORDING_SAMPLE_MAX},
+	        {"compress", &options.compress, .most = WRITER_LEVEL_MAX},
+	        {"seed", &options.seed, .most = EXACT_MAX},
+	        {"limit", &options.limit, .most = EXACT_MAX},
+	        {0},
+	};
+	int results = arguments_text(L, 1, "the path", &options.path);
+
+	if (results || (results = arguments_options(L, 2, table)))
+		return results;
+	if (options.limit && options.limit < RECORDING_LIMIT_MIN)
+		return arguments_fail(L, EINVAL, "option 'limit' must be 0 or at least %d",
+		                      (int)RECORDING_LIMIT_MIN);
+	int error = recording_start(G(L), &options);
+	if (error == EALREADY)
+		return arguments_fail(L, EINVAL, "profiler is running already");
+	return arguments_result(L, error, options.path);
+}
+
+static int memprof_stop(lua_State *L)
+{
+	int collect = false;
+	const struct option table[] = {{"collect", .flag = &collect}, {0}};
+	int results = arguments_options(L, 1, table);
+
+	if (results)
+		return results;
+	if (collect)
+		recording_collect(L);
+	int error = recording_stop(G(L));
+	return error == ESRCH ? not_running(L) : arguments_result(L, error, NULL);
+}
+
+static int memprof_is_running(lua_State *L)
+{
+	lua_pushboolean(L, recording_current(G(L)) != NULL);
+	return 1;
+}
+
+static int memprof_mark(lua_State *L)
+{
+	const char *name = NULL;
+	int results = arguments_name(L, 1, "a mark's name", &name);
+
+	if (results)
+		return results;
+	if (!name)
+		return arguments_fail(L, EINVAL, "a mark needs a name");
+	struct recording *recording = recording_current(G(L));
+	if (!recording)
+		return not_running(L);
+	recording_mark(recording, name);
+	return arguments_result(L, 0, NULL);
+}
+
+static const luaL_Reg memprof_functions[] = {
+        {"start", memprof_start},
+        {"stop", memprof_stop},
+        {"is_running", memprof_is_running},
+        {"mark", memprof_mark},
+        {"category", categories_lua_category},
+        {"bytes", categories_lua_bytes},
+        {NULL, NULL},
+};
+
+static const luaL_Reg misc_functions[] = {
+        {NULL, NULL},
+};
+
+int luaopen_misc(lua_State *L)
+{
+	luaL_register(L, "misc", misc_functions);
+	luaL_newlib(L, memprof_functions);
+	lua_setfield(L, -2, "memprof");
+	return 1;
+}
+
+void memprof_open_libs(lua_State *L)
+{
+	lua_pushcfunction(L, luaopen_misc);
+	lua_call(L, 0, 0);
+}

@@ -1,0 +1,75 @@
+#include "vm/notes.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "luajit.h"
+
+#ifdef OPENRESTY_LUAJIT
+#define BRANCH " (OpenResty)"
+#else
+#define BRANCH ""
+#endif
+
+void notes_write(struct stream *stream, global_State *g, uint64_t started)
+{
+	char folder[PATH_MAX];
+
+	stream_note(stream, "profiler", MEMPROF_VERSION);
+	stream_note(stream, "vm", LUAJIT_VERSION BRANCH);
+	stream_note(stream, "arch", LJ_ARCH_NAME);
+	stream_note(stream, "jit", G2J(g)->flags & JIT_F_ON ? "on" : "off");
+	stream_note_number(stream, "pid", (uint64_t)getpid());
+	stream_note_number(stream, "started", started);
+	if (getcwd(folder, sizeof folder))
+		stream_note(stream, "cwd", folder);
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+	uint32_t a = *(const uint32_t *)first;
+	uint32_t b = *(const uint32_t *)second;
+	return (a > b) - (a < b);
+}
+
+/* Stores the lines that have code, ascending, and returns how many there are. */
+static size_t code_lines(const GCproto *proto, uint32_t *lines)
+{
+	size_t count = 0;
+	size_t distinct = 0;
+
+	for (BCPos position = 1; position < proto->sizebc; position++) {
+		uint32_t line = (uint32_t)memprof_line(proto, position);
+		if (line && (count == 0 || lines[count - 1] != line))
+			lines[count++] = line;
+	}
+	qsort(lines, count, sizeof *lines, compare_lines);
+	for (size_t i = 0; i < count; i++)
+		if (distinct == 0 || lines[distinct - 1] != lines[i])
+			lines[distinct++] = lines[i];
+	return distinct;
+}
+
+void notes_write_loaded(struct stream *stream, const struct proto_info *info)
+{
+	const GCproto *proto = info->proto;
+	const GCstr *chunk = proto_chunkname(proto);
+
+	if (*strdata(chunk) != '@' && *strdata(chunk) != '=')
+		return;
+	uint32_t *lines = calloc(proto->sizebc, sizeof *lines);
+	if (!lines) {
+		writer_fail(&stream->writer, ENOMEM);
+		return;
+	}
+	stream_loaded(stream, &(struct stream_loaded){
+	                              .chunk = {strdata(chunk), chunk->len},
+	                              .name = text_of(info->name),
+	                              .first_line = (uint32_t)proto->firstline,
+	                              .last_line = (uint32_t)(proto->firstline + proto->numline),
+	                              .lines = lines,
+	                              .line_count = code_lines(proto, lines)});
+	free(lines);
+}

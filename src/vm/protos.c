@@ -1,0 +1,166 @@
+#include "vm/protos.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lj_lex.h"
+
+#include "format/checksum.h"
+#include "record/grow.h"
+#include "vm/naming.h"
+#include "vm/recording.h"
+
+/* The parser nests functions at most 200 deep; deeper ones, in made-up bytecode, get no name. */
+#define NESTING_MAX 256
+
+_Static_assert(sizeof(XXH32_state_t) <= sizeof((struct memprof_load){0}.digest), "digest's room");
+
+struct chunk_walk {
+	global_State *g;
+	struct source source;
+	unsigned functions, depth;
+};
+
+static struct proto_info *known(global_State *g, const GCproto *proto)
+{
+	struct protos *protos = memprof_vm(g)->protos;
+	return protos && proto->memprof_slot ? &protos->slots[proto->memprof_slot] : NULL;
+}
+
+static uint32_t take_slot(struct memprof_vm *vm)
+{
+	if (!vm->protos && !(vm->protos = calloc(1, sizeof *vm->protos)))
+		return 0;
+	struct protos *protos = vm->protos;
+	uint32_t slot = protos->first_free;
+
+	if (slot) {
+		protos->first_free = protos->slots[slot].next_free;
+		return slot;
+	}
+	size_t count = protos->count ? protos->count + 1 : 2;
+	if (!GROW(protos->slots, protos->capacity, count))
+		return 0;
+	protos->count = count;
+	return (uint32_t)(count - 1);
+}
+
+struct proto_info *protos_find(global_State *g, GCproto *proto)
+{
+	struct memprof_vm *vm = memprof_vm(g);
+
+	if (!proto->memprof_slot && (proto->memprof_slot = take_slot(vm))) {
+		uint64_t serial = ++vm->last_serial;
+		vm->protos->slots[proto->memprof_slot] = (struct proto_info){
+		        .proto = proto, .serial = serial, .source.serial = serial};
+	}
+	return known(g, proto);
+}
+
+const char *protos_name(global_State *g, const GCproto *proto)
+{
+	const struct proto_info *info = known(g, proto);
+	return info ? info->name : NULL;
+}
+
+/* Stripped functions have no lines to tell them apart, so each gets its number in the chunk. */
+static char *copy_name(struct chunk_walk *walk, const GCproto *proto, const char *name)
+{
+	char *copy = NULL;
+
+	if (proto_lineinfo(proto) || walk->depth == 0)
+		return *name ? strdup(name) : NULL;
+	return asprintf(&copy, "%s #%u", *name ? name : "function", ++walk->functions) < 0 ? NULL
+	                                                                                   : copy;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): NESTING_MAX bounds it */
+static void add_function(void *context, GCproto *proto, const char *name)
+{
+	struct chunk_walk *walk = context;
+	struct recording *recording = memprof_vm(walk->g)->recording;
+
+	/* The parser can emit one function's constructor twice. */
+	if (proto->memprof_slot)
+		return;
+	struct proto_info *info = protos_find(walk->g, proto);
+	if (!info)
+		return;
+	info->name = copy_name(walk, proto, name);
+	info->source = walk->source;
+	if (recording)
+		recording_loaded(recording, info);
+	if (++walk->depth < NESTING_MAX)
+		naming_each_child(proto, add_function, walk);
+	walk->depth--;
+}
+
+void memprof_load_begin(lua_State *L, struct memprof_load *load)
+{
+	struct memprof_vm *vm = memprof_vm(G(L));
+
+	load->outer = vm->loads;
+	load->size = 0;
+	XXH32_reset((XXH32_state_t *)load->digest, 0);
+	vm->loads = load;
+}
+
+void memprof_load_read(struct memprof_load *load, const char *bytes, size_t size)
+{
+	/* Bytecode that is linked into the host comes with no size. */
+	if (size >= LJ_MAX_BUF)
+		return;
+	load->size += size;
+	XXH32_update((XXH32_state_t *)load->digest, bytes, size);
+}
+
+void memprof_load_end(lua_State *L, struct memprof_load *load, int status)
+{
+	struct memprof_vm *vm = memprof_vm(G(L));
+	const LexState *lexer = (const LexState *)((char *)load - offsetof(LexState, memprof));
+	struct chunk_walk walk = {.g = G(L), .source.serial = ++vm->last_serial};
+	int saved = errno;
+
+	vm->loads = load->outer;
+	if (status != LUA_OK || !tvisfunc(L->top - 1))
+		return;
+	/* The digest of bytecode says nothing of the source that it names. */
+	if (lexer->tok == TK_eof && load->size <= UINT32_MAX) {
+		walk.source.size = (uint32_t)load->size;
+		walk.source.digest = XXH32_digest((XXH32_state_t *)load->digest);
+	}
+	GCproto *proto = funcproto(funcV(L->top - 1));
+	add_function(&walk, proto, proto->firstline == 0 ? "main chunk" : "");
+	errno = saved;
+}
+
+void memprof_proto_freed(global_State *g, GCproto *proto)
+{
+	struct memprof_vm *vm = memprof_vm(g);
+	struct proto_info *info = known(g, proto);
+
+	if (!info)
+		return;
+	if (info->named) {
+		code_has_moved(vm);
+		vm->code_deaths++;
+	}
+	free(info->name);
+	*info = (struct proto_info){.next_free = vm->protos->first_free};
+	vm->protos->first_free = proto->memprof_slot;
+}
+
+void protos_free(global_State *g)
+{
+	struct protos *protos = memprof_vm(g)->protos;
+
+	if (!protos)
+		return;
+	memprof_vm(g)->protos = NULL;
+	for (size_t slot = 1; slot < protos->count; slot++)
+		free(protos->slots[slot].name);
+	free(protos->slots);
+	free(protos);
+}

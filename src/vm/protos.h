@@ -1,0 +1,43 @@
+/* What the profiler knows of each prototype and LuaJIT does not: a name, an identity that
+ * outlasts its address, and a digest of its source. It is always on, in malloc memory. */
+#ifndef MEMPROF_VM_PROTOS_H
+#define MEMPROF_VM_PROTOS_H
+
+#include "record/map.h"
+#include "vm/internals.h"
+
+struct source {
+	uint64_t serial; /* one for each call of lua_load */
+	uint32_t size, digest;
+};
+
+struct proto_info {
+	GCproto *proto; /* NULL: the slot is free */
+	char *name;     /* "M.decode"; NULL if it has none */
+	uint64_t serial;
+	struct source source;
+	uint32_t next_free;
+	bool named; /* a stream has a symbol for it */
+};
+
+struct protos {
+	struct proto_info *slots; /* slot 0 is never used */
+	size_t count, capacity;
+	uint32_t first_free;
+};
+
+/* Returns NULL if memory runs out. The pointer lasts until the next call. */
+struct proto_info *protos_find(global_State *g, GCproto *proto);
+
+/* The prototype's name, or NULL. It allocates nothing. */
+const char *protos_name(global_State *g, const GCproto *proto);
+
+void protos_free(global_State *g);
+
+/* Makes every cache that is keyed by addresses of code miss. */
+static inline void code_has_moved(struct memprof_vm *vm)
+{
+	vm->code_salt += MAP_MULTIPLIER;
+}
+
+#endif

@@ -1,0 +1,153 @@
+#include "vm/sites.h"
+
+#include <errno.h>
+
+#define CACHE_ENTRIES_MAX (1U << 19)
+#define CATEGORY_SHIFT 8
+
+/* Two stacks share a key about once in 2^64 pairs. */
+static ALWAYS_INLINE uint64_t mix(uint64_t key, uint64_t word)
+{
+	key = (key ^ word) * MAP_MULTIPLIER;
+	return key << 27 | key >> 37;
+}
+
+/* A word that tells the frame from any other with another function or line; 0 for no frame. */
+static ALWAYS_INLINE uint64_t identify(const struct walk *walk, bool *is_place)
+{
+	const GCfunc *function = walk_function(walk);
+
+	*is_place = false;
+	if (unlikely(!function))
+		return 0;
+	if (likely(isluafunc(function))) {
+		*is_place = !proto_is_builtin(funcproto(function));
+		return (uintptr_t)walk_pc(walk, funcproto(function));
+	}
+	if (isffunc(function))
+		return function->c.ffid;
+	*is_place = !is_vm_code((uintptr_t)function->c.f);
+	return (uintptr_t)function->c.f;
+}
+
+/* Covers at least the frames that stack_capture looks at: the built-ins on top, the place, and
+ * `depth` more, the last of which only says whether the stack is cut. */
+static ALWAYS_INLINE uint64_t stack_key(struct walk walk, uint64_t key, unsigned depth)
+{
+	for (bool is_place;; walk_up(&walk)) {
+		if (walk_ended(&walk))
+			return key;
+		key = mix(key, identify(&walk, &is_place));
+		if (likely(is_place))
+			break;
+	}
+	while (depth > 0) {
+		bool is_place;
+		/* A call from Lua leaves the caller's pc in the link, and that is all it takes. */
+		if (likely(frame_islua(walk.frame))) {
+			key = mix(key, (uintptr_t)frame_pc(walk.frame));
+			walk.frame = frame_prevl(walk.frame);
+			depth--;
+			continue;
+		}
+		walk_up(&walk);
+		if (walk_ended(&walk))
+			break;
+		uint64_t word = identify(&walk, &is_place);
+		key = mix(key, word);
+		depth -= word != 0;
+	}
+	return key;
+}
+
+static void remember(struct sites *sites, uint64_t key, uint32_t detail, uint32_t site)
+{
+	uint64_t salt = memprof_vm(sites->names.g)->code_salt;
+
+	/* After a change of salt many entries can never match, so make room rather than grow. */
+	if (map_is_full(&sites->cache) &&
+	    (sites->salt != salt || sites->cache.count >= CACHE_ENTRIES_MAX)) {
+		map_clear(&sites->cache);
+		sites->salt = salt;
+	}
+	if (site && !map_put(&sites->cache, key, detail, site))
+		writer_fail(&sites->names.stream->writer, ENOMEM);
+}
+
+static void name_collector(struct sites *sites)
+{
+	struct stream *stream = sites->names.stream;
+	uint32_t node = stream_node(stream, 0, names_place(&sites->names, AT_COLLECTOR), 0);
+
+	sites->collector = stream_site(stream, node, 0, KIND_OTHER, 0);
+}
+
+/* `key` is 0 for a site that must not be cached. */
+static OUT_OF_LINE uint32_t name_site(struct sites *sites, const lua_State *L, uint32_t detail,
+                                      uint64_t key)
+{
+	struct names *names = &sites->names;
+	unsigned tag = detail & ((1U << CATEGORY_SHIFT) - 1);
+	int saved = errno;
+
+	if (names_retire_if_due(names)) {
+		map_clear(&sites->cache);
+		name_collector(sites);
+	}
+	stack_capture(&sites->stack, L, names->g, tag, sites->depth);
+	uint32_t node = names_node(names, &sites->stack);
+	uint32_t trace = names_trace(names, sites->stack.trace);
+	uint32_t category = names_category(names, detail >> CATEGORY_SHIFT);
+	uint32_t site = stream_site(names->stream, node, trace, tag < KIND_COUNT ? tag : KIND_BUFFER,
+	                            category);
+
+	if (key)
+		remember(sites, key, detail, site);
+	if (sites->depth == 0 && sites->stack.trace && sites->stack.inlined)
+		remember(sites, trace_return_address(names->g) + memprof_vm(names->g)->code_salt,
+		         detail, site);
+	errno = saved;
+	return site;
+}
+
+uint32_t sites_find(struct sites *sites, const lua_State *L, unsigned tag, uint32_t category)
+{
+	global_State *g = sites->names.g;
+	uint64_t key = memprof_vm(g)->code_salt;
+	uint32_t detail = category << CATEGORY_SHIFT | tag;
+	enum place place = stack_place(L, g, tag);
+
+	if (unlikely(place != AT_CODE)) {
+		key = place;
+	} else if (unlikely(memprof_vm(g)->detour & DETOUR_EXIT)) {
+		return name_site(sites, L, detail, 0);
+	} else {
+		const lua_State *thread = stack_thread(L, g);
+		struct walk walk = walk_from(thread, thread->base);
+		if (trace_is_running(g)) {
+			key = mix(key, trace_return_address(g));
+			walk.frame = tvref(g->jit_base) - 1;
+			walk_up(&walk);
+		}
+		key = stack_key(walk, key, sites->depth);
+	}
+	uint32_t site = map_probe(&sites->cache, key, detail)->value;
+	return likely(site) ? site : name_site(sites, L, detail, key);
+}
+
+void sites_init(struct sites *sites, global_State *g, struct stream *stream, unsigned depth)
+{
+	sites->cache = (struct map){0};
+	sites->depth = depth;
+	sites->salt = memprof_vm(g)->code_salt;
+	names_init(&sites->names, g, stream);
+	if (!map_grow(&sites->cache))
+		writer_fail(&stream->writer, ENOMEM);
+	name_collector(sites);
+}
+
+void sites_free(struct sites *sites)
+{
+	map_free(&sites->cache);
+	names_free(&sites->names);
+}

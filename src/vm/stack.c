@@ -1,0 +1,97 @@
+#include "vm/stack.h"
+
+#include <string.h>
+
+const char *stack_place_name(enum place place)
+{
+	static const char *const names[] = {
+	        [AT_CODE] = "",
+	        [AT_JIT] = PLACE_JIT,
+	        [AT_HOST] = PLACE_HOST,
+	        [AT_STRING_TABLE] = PLACE_STRING_TABLE,
+	        [AT_SCRATCH] = PLACE_SCRATCH,
+	        [AT_COLLECTOR] = PLACE_COLLECTOR,
+	};
+	return names[place];
+}
+
+/* The place stays AT_HOST until a frame that can be charged is added. */
+void stack_begin(struct stack *stack)
+{
+	stack->place = AT_HOST;
+	stack->trace = NULL;
+	stack->cut = stack->inlined = false;
+	stack->count = 0;
+}
+
+bool stack_add(struct stack *stack, const struct frame *frame, unsigned depth)
+{
+	if (frame->type == FRAME_OF_NOTHING)
+		return true;
+	if (stack->count == (depth ? depth : 1)) {
+		if (stack->place == AT_CODE) {
+			stack->cut = true;
+			return false;
+		}
+		/* Built-ins must not crowd out the frame that is charged. */
+		memmove(stack->frames, stack->frames + 1, --stack->count * sizeof *frame);
+	}
+	stack->frames[stack->count++] = *frame;
+	if (frame_is_place(frame))
+		stack->place = AT_CODE;
+	return depth > 0 || stack->place != AT_CODE;
+}
+
+void stack_end(struct stack *stack)
+{
+	if (stack->place != AT_CODE)
+		stack->count = 0;
+}
+
+/* Adds the frames that the running or exiting trace has inlined, which are on no stack. */
+static bool add_inlined(struct stack *stack, global_State *g, unsigned depth)
+{
+	const jit_State *J = G2J(g);
+	struct frame frames[ORIGIN_FRAMES_MAX];
+	size_t count;
+
+	if (stack->trace) {
+		IRRef ref = origins_ref_at(g, stack->trace, trace_return_address(g) - 1);
+		count = origins_frames(g, stack->trace, ref, ref, frames);
+	} else {
+		const GCtrace *trace = (const GCtrace *)gcref(J->trace[J->parent]);
+		count = origins_frames(g, trace, memprof_vm(g)->exit_ref, trace->snap[J->exitno].ref,
+		                       frames);
+	}
+	for (size_t i = 0; i < count; i++)
+		if (!stack_add(stack, &frames[i], depth))
+			return false;
+	return true;
+}
+
+void stack_capture(struct stack *stack, const lua_State *L, global_State *g, unsigned tag,
+                   unsigned depth)
+{
+	enum place place = stack_place(L, g, tag);
+
+	stack_begin(stack);
+	if (place != AT_CODE) {
+		stack->place = place;
+		return;
+	}
+	L = stack_thread(L, g);
+	bool compiled = trace_is_running(g);
+	struct walk walk = walk_from(L, compiled ? tvref(g->jit_base) : L->base);
+
+	if (compiled)
+		stack->trace = origins_trace_at(g, trace_return_address(g) - 1);
+	if (stack->trace || memprof_vm(g)->detour & DETOUR_EXIT) {
+		stack->inlined = !add_inlined(stack, g, depth);
+		walk_up(&walk);
+	}
+	for (bool wanted = !stack->inlined; wanted && !walk_ended(&walk); walk_up(&walk)) {
+		struct frame frame = walk_frame(&walk);
+		wanted = stack_add(stack, &frame, depth);
+	}
+	stack_end(stack);
+}

@@ -1,0 +1,56 @@
+/* Finds who is allocating right now: a stack of frames, or a place that is no code.
+ * Call it before the allocator moves a Lua stack, which leaves the frames stale. */
+#ifndef MEMPROF_VM_STACK_H
+#define MEMPROF_VM_STACK_H
+
+#include "vm/origins.h"
+
+enum place { AT_CODE, AT_JIT, AT_HOST, AT_STRING_TABLE, AT_SCRATCH, AT_COLLECTOR };
+
+struct stack {
+	enum place place;
+	const GCtrace *trace; /* that is running, or NULL */
+	bool cut;             /* there are more frames than these */
+	bool inlined;         /* the trace alone decides the frames */
+	size_t count;         /* 0 unless AT_CODE */
+	struct frame frames[WIRE_STACK_MAX]; /* innermost first */
+};
+
+/* The thread whose frames count, or NULL. C code may allocate through an idle thread. */
+static ALWAYS_INLINE const lua_State *stack_thread(const lua_State *L, const global_State *g)
+{
+	const lua_State *current = (const lua_State *)gcref(g->cur_L);
+
+	if (likely(L->cframe != NULL) && !trace_is_running(g))
+		return L;
+	return current && current->cframe ? current : NULL;
+}
+
+/* L is NULL for a free that no thread asked for. */
+static ALWAYS_INLINE enum place stack_place(const lua_State *L, global_State *g, unsigned tag)
+{
+	if (unlikely(tag >= TAG_STRING_TABLE))
+		return tag == TAG_SCRATCH ? AT_SCRATCH : AT_STRING_TABLE;
+	if (unlikely(g->vmstate == ~LJ_VMST_GC))
+		return AT_COLLECTOR;
+	/* A handler of the compiler's events is Lua code like any other. */
+	if (unlikely(memprof_vm(g)->detour & DETOUR_COMPILER) && !(g->hookmask & HOOK_VMEVENT))
+		return AT_JIT;
+	if (!L)
+		return AT_COLLECTOR;
+	return stack_thread(L, g) ? AT_CODE : AT_HOST;
+}
+
+const char *stack_place_name(enum place place);
+
+/* Takes up to `depth` frames, one of which is the place; with depth 0, only that one. */
+void stack_capture(struct stack *stack, const lua_State *L, global_State *g, unsigned tag,
+                   unsigned depth);
+
+/* The steps of stack_capture, for a caller with frames of its own: begin, then add frames from
+ * the innermost until it returns false or they run out, then end. */
+void stack_begin(struct stack *stack);
+bool stack_add(struct stack *stack, const struct frame *frame, unsigned depth);
+void stack_end(struct stack *stack);
+
+#endif

@@ -1,0 +1,43 @@
+/* The profiler's part of a VM. It lies at the end of GG_State, where it moves no offset that
+ * the interpreter or compiled code uses, and starts zeroed. */
+#ifndef MEMPROF_VM_STATE_H
+#define MEMPROF_VM_STATE_H
+
+#include <stdint.h>
+
+#if !LJ_GC64 || !LJ_HASJIT || !LJ_HASFFI || !LJ_TARGET_LINUX || !(LJ_TARGET_X64 || LJ_TARGET_ARM64)
+#error "luajit-memprof needs LuaJIT 2.1 for Linux on x64 or arm64, with GC64, the JIT and the FFI"
+#endif
+
+/* Work that the VM does for no line of the program, or for one that is not on the stack. */
+enum { DETOUR_COMPILER = 1, DETOUR_EXIT = 2 };
+
+struct memprof_vm {
+	/* The gate: an allocation that takes `countdown` below 0 enters the hook, and so does a
+	 * free whose address has a mark in `filter`. gate_update() sets both. */
+	int64_t countdown, armed;
+	const uint8_t *filter;
+	uintptr_t filter_mask;
+
+	struct recording *recording;
+	struct recording *plain; /* the same, if it takes every event and nothing else listens */
+	struct observer *observers;
+	int ended;       /* the recording ended by itself, and stop has not said so yet */
+	int ended_error; /* an errno value, or 0 */
+
+	uint32_t detour;
+	uint32_t exit_ref; /* under DETOUR_EXIT: the instruction that the exit works for */
+
+	uint64_t code_salt;   /* changes whenever an address of code may get a new meaning */
+	uint64_t code_deaths; /* prototypes and traces that a stream had named, and are gone */
+	uint64_t last_serial; /* of a source, prototype or trace */
+	struct protos *protos;
+	struct origins *origins;
+	uint32_t *code_ends;        /* by instruction, while a trace is assembled */
+	struct memprof_load *loads; /* the running calls of lua_load, innermost first */
+	struct categories *categories;
+};
+
+#define memprof_vm(g) (&G2GG(g)->memprof)
+
+#endif
