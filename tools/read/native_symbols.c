@@ -1,0 +1,135 @@
+#include "read/native_symbols.h"
+
+void native_symbols_init(struct native_symbols *native, struct symbols *symbols)
+{
+	native->symbols = symbols;
+	for (size_t type = 0; type < G_N_ELEMENTS(native->numberings); type++)
+		native->numberings[type] =
+		        (struct numbering){1, g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+	native->depths = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	native->categories = g_ptr_array_new();
+}
+
+void native_symbols_clear(struct native_symbols *native)
+{
+	for (size_t type = 0; type < G_N_ELEMENTS(native->numberings); type++)
+		g_array_unref(native->numberings[type].ids);
+	g_array_unref(native->depths);
+	g_ptr_array_unref(native->categories);
+}
+
+uint32_t native_symbols_reference(const struct native_symbols *native, enum record_type type,
+                                  struct fields *fields, bool may_be_none)
+{
+	const struct numbering *numbering = &native->numberings[type];
+	uint64_t id = fields_number(fields);
+
+	if (id - numbering->first < numbering->ids->len)
+		return g_array_index(numbering->ids, uint32_t, id - numbering->first);
+	fields->bad |= id != 0 || !may_be_none;
+	return 0;
+}
+
+static const char *read_text(const struct native_symbols *native, struct fields *fields)
+{
+	size_t length;
+	const uint8_t *bytes = fields_bytes(fields, &length);
+
+	return symbols_text(native->symbols, bytes, length);
+}
+
+static uint32_t read_chunk(struct native_symbols *native, struct fields *fields)
+{
+	struct chunk chunk = {.name = read_text(native, fields)};
+
+	chunk.size = fields_number(fields);
+	chunk.digest = fields_small(fields);
+	return symbols_add_chunk(native->symbols, &chunk).value;
+}
+
+static uint32_t read_function(struct native_symbols *native, struct fields *fields)
+{
+	uint64_t kind = fields_number(fields);
+	/* A kind from a newer writer reads as a place with its name. */
+	struct function function = {.kind = kind <= FUNCTION_CUT ? (enum function_kind)kind
+	                                                         : FUNCTION_PLACE};
+
+	function.chunk.value =
+	        native_symbols_reference(native, RECORD_CHUNK, fields, kind > FUNCTION_STRIPPED);
+	function.first_line = fields_small(fields);
+	function.last_line = fields_small(fields);
+	function.address = fields_number(fields);
+	function.name = read_text(native, fields);
+	function.symbol = read_text(native, fields);
+	return fields->bad ? 0 : symbols_add_function(native->symbols, &function).value;
+}
+
+static uint32_t read_node(struct native_symbols *native, struct fields *fields)
+{
+	struct fields ahead = *fields;
+	uint64_t parent = fields_number(&ahead) - native->numberings[RECORD_NODE].first;
+	uint32_t depth =
+	        1 + (parent < native->depths->len ? g_array_index(native->depths, uint32_t, parent) : 0);
+	struct node node = {.parent = {native_symbols_reference(native, RECORD_NODE, fields, true)}};
+
+	node.function.value = native_symbols_reference(native, RECORD_FUNCTION, fields, false);
+	node.line = fields_small(fields);
+	g_array_append_val(native->depths, depth);
+	fields->bad |= depth > NATIVE_STACK_MAX;
+	return fields->bad ? 0 : symbols_add_node(native->symbols, &node).value;
+}
+
+static uint32_t read_trace(struct native_symbols *native, struct fields *fields)
+{
+	struct trace trace = {.number = fields_small(fields)};
+
+	trace.function.value = native_symbols_reference(native, RECORD_FUNCTION, fields, false);
+	trace.line = fields_small(fields);
+	return fields->bad ? 0 : symbols_add_trace(native->symbols, &trace).value;
+}
+
+static uint32_t read_category(struct native_symbols *native, struct fields *fields)
+{
+	g_ptr_array_add(native->categories, (char *)read_text(native, fields));
+	return native->categories->len;
+}
+
+static uint32_t read_site(struct native_symbols *native, struct fields *fields)
+{
+	struct site site = {.node = {native_symbols_reference(native, RECORD_NODE, fields, false)}};
+
+	site.trace.value = native_symbols_reference(native, RECORD_TRACE, fields, true);
+	uint64_t kind = fields_number(fields);
+	site.kind = kind < KIND_COUNT ? (uint32_t)kind : KIND_OTHER;
+	uint32_t category = native_symbols_reference(native, RECORD_CATEGORY, fields, true);
+	site.category = category ? g_ptr_array_index(native->categories, category - 1)
+	                         : symbols_text(native->symbols, "", 0);
+	return fields->bad ? 0 : symbols_add_site(native->symbols, &site).value;
+}
+
+static void retire(struct native_symbols *native)
+{
+	for (size_t type = 0; type < G_N_ELEMENTS(native->numberings); type++) {
+		native->numberings[type].first += native->numberings[type].ids->len;
+		g_array_set_size(native->numberings[type].ids, 0);
+	}
+	g_array_set_size(native->depths, 0);
+	g_ptr_array_set_size(native->categories, 0);
+}
+
+void native_symbols_read(struct native_symbols *native, enum record_type type,
+                         struct fields *fields)
+{
+	static uint32_t (*const readers[])(struct native_symbols *, struct fields *) = {
+	        [RECORD_CHUNK] = read_chunk, [RECORD_FUNCTION] = read_function,
+	        [RECORD_NODE] = read_node,   [RECORD_TRACE] = read_trace,
+	        [RECORD_CATEGORY] = read_category, [RECORD_SITE] = read_site,
+	};
+
+	if (type == RECORD_RETIRE) {
+		retire(native);
+		return;
+	}
+	uint32_t id = readers[type](native, fields);
+	g_array_append_val(native->numberings[type].ids, id);
+}
