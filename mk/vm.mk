@@ -50,7 +50,7 @@ endif
 
 define copy_luajit
 rm -rf $(1) && mkdir -p $(1)
-cp -R $(addprefix $(VM_SOURCE)/,src dynasm) $(wildcard $(VM_SOURCE)/.relver) $(1)
+cp -R $(addprefix $(VM_SOURCE)/,src dynasm) $(wildcard $(VM_SOURCE)/.relver $(VM_SOURCE)/COPYRIGHT) $(1)
 chmod -R u+w $(1)
 $(if $(wildcard $(VM_SOURCE)/.git),git -C $(VM_SOURCE) show -s --format=%ct >$(1)/.relver)
 $(VM_MAKE) -C $(1)/src clean

@@ -36,12 +36,21 @@ function load(    line, path) {
 		fail("there is nothing")
 }
 
+# A declaration reaches a semicolon before any brace.
+function defines(i, head) {
+	if (text[i] !~ /^[A-Za-z]/ || !index(text[i], head))
+		return 0
+	while (i < count && text[i] !~ /[;{]/)
+		i++
+	return text[i] ~ /{/
+}
+
 function narrow(head) {
 	from = 1
 	to = count
 	if (head == "")
 		return 1
-	while (from <= count && !(text[from] ~ /^[A-Za-z]/ && text[from] !~ /;$/ && index(text[from], head)))
+	while (from <= count && !defines(from, head))
 		from++
 	for (to = from; to < count && text[to] !~ /^}/; to++)
 		;

@@ -5,7 +5,7 @@
 #include "record/writer.h"
 
 static ALWAYS_INLINE void events_put(struct writer *writer, struct wire_side *side, unsigned tag,
-                                     uint32_t site, uint64_t size, uint64_t distance)
+				     uint32_t site, uint64_t size, uint64_t distance)
 {
 	uint8_t *first = writer->cursor;
 	uint8_t *cursor = first + 1;
@@ -31,7 +31,7 @@ static ALWAYS_INLINE void events_put(struct writer *writer, struct wire_side *si
 }
 
 static ALWAYS_INLINE void events_put_new(struct writer *writer, unsigned tag, uint32_t site,
-                                         uint64_t address, uint64_t size)
+					 uint64_t address, uint64_t size)
 {
 	uint64_t distance = address - writer->allocs.address;
 
@@ -40,13 +40,13 @@ static ALWAYS_INLINE void events_put_new(struct writer *writer, unsigned tag, ui
 }
 
 static ALWAYS_INLINE void events_alloc(struct writer *writer, uint32_t site, uint64_t address,
-                                       uint64_t size)
+				       uint64_t size)
 {
 	events_put_new(writer, WIRE_ALLOC, site, address, size);
 }
 
 static ALWAYS_INLINE void events_free(struct writer *writer, uint32_t site, uint64_t address,
-                                      uint64_t size)
+				      uint64_t size)
 {
 	uint64_t distance = address + wire_footprint(size) - writer->frees.address;
 
@@ -55,12 +55,12 @@ static ALWAYS_INLINE void events_free(struct writer *writer, uint32_t site, uint
 }
 
 static inline void events_realloc(struct writer *writer, uint32_t site, uint64_t old_address,
-                                  uint64_t old_size, uint64_t address, uint64_t size)
+				  uint64_t old_size, uint64_t address, uint64_t size)
 {
 	events_put_new(writer, WIRE_REALLOC, site, address, size);
 	writer->cursor = wire_put_varint(writer->cursor, old_size);
 	writer->address_cursor = wire_put_varint(writer->address_cursor,
-	                                         wire_zigzag((int64_t)(old_address - address)));
+						 wire_zigzag((int64_t)(old_address - address)));
 }
 
 #endif

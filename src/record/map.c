@@ -9,7 +9,7 @@ bool map_grow(struct map *map)
 {
 	size_t capacity = map->entries ? map->mask + 1 : 0;
 	struct map grown = {.mask = (capacity ? 2 * capacity : FIRST_CAPACITY) - 1,
-	                    .count = map->count};
+			    .count = map->count};
 
 	grown.entries = calloc(grown.mask + 1, sizeof *grown.entries);
 	if (!grown.entries)
@@ -45,7 +45,8 @@ uint32_t map_remove(struct map *map, uint64_t key, uint32_t detail)
 
 	/* Later entries of the run move up, so that a probe never stops short of one. */
 	size_t hole = (size_t)(found - map->entries);
-	for (size_t at = (hole + 1) & map->mask; map->entries[at].value; at = (at + 1) & map->mask) {
+	for (size_t at = (hole + 1) & map->mask; map->entries[at].value;
+	     at = (at + 1) & map->mask) {
 		const struct map_entry *entry = &map->entries[at];
 		size_t home = map_home(map, entry->key, entry->detail);
 		if (((at - home) & map->mask) >= ((at - hole) & map->mask)) {

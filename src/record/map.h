@@ -27,7 +27,7 @@ static inline size_t map_home(const struct map *map, uint64_t key, uint32_t deta
 
 /* Returns the key's entry, or the free one where it would go. The map must have entries. */
 static ALWAYS_INLINE struct map_entry *map_probe(const struct map *map, uint64_t key,
-                                                 uint32_t detail)
+						 uint32_t detail)
 {
 	for (size_t at = map_home(map, key, detail);; at = (at + 1) & map->mask) {
 		struct map_entry *entry = &map->entries[at];

@@ -23,5 +23,5 @@ uint64_t process_resident(void)
 	ssize_t size = read(descriptor, text, sizeof text - 1);
 	close(descriptor);
 	const char *second_field = size > 0 ? strchr(text, ' ') : NULL;
-	return second_field ? strtoull(second_field, NULL, 10) * (uint64_t)getpagesize() : 0;
+	return second_field ? strtoul(second_field, NULL, 10) * (uint64_t)getpagesize() : 0;
 }

@@ -34,7 +34,8 @@ char *sink_absolute_pattern(const char *pattern)
 char *sink_expand_path(const char *pattern)
 {
 	char pid[sizeof "-9223372036854775808"];
-	size_t most = (size_t)snprintf(pid, sizeof pid, "%ld", (long)getpid()) * strlen(pattern) + 1;
+	size_t most =
+		(size_t)snprintf(pid, sizeof pid, "%ld", (long)getpid()) * strlen(pattern) + 1;
 	char *path = malloc(most);
 
 	if (!path)
@@ -95,17 +96,17 @@ int sink_open_file(struct sink *sink, const char *path)
 		return error;
 	}
 	*sink = (struct sink){.descriptor = descriptor,
-	                      .is_regular_file = S_ISREG(status.st_mode),
-.device = status.st_dev,
-	                      .inode = status.st_ino,
-	                      .process = getpid()};
+			      .is_regular_file = S_ISREG(status.st_mode),
+			      .device = status.st_dev,
+			      .inode = status.st_ino,
+			      .process = getpid()};
 	return 0;
 }
 
 void sink_open_callback(struct sink *sink, sink_callback *callback, void *context)
 {
 	*sink = (struct sink){
-	        .callback = callback, .context = context, .descriptor = -1, .process = getpid()};
+		.callback = callback, .context = context, .descriptor = -1, .process = getpid()};
 }
 
 /* A daemon may close every descriptor, and then open something else under our number. */

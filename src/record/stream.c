@@ -95,16 +95,16 @@ uint32_t stream_chunk(struct stream *stream, struct text name, uint64_t size, ui
 uint32_t stream_function(struct stream *stream, const struct stream_function *function)
 {
 	stream_record(stream, RECORD_FUNCTION, "nnnnntt", (uint64_t)function->kind,
-	              (uint64_t)function->chunk, (uint64_t)function->first_line,
-	              (uint64_t)function->last_line, function->address,
-	              cut(function->name, WIRE_NAME_MAX), cut(function->symbol, WIRE_NAME_MAX));
+		      (uint64_t)function->chunk, (uint64_t)function->first_line,
+		      (uint64_t)function->last_line, function->address,
+		      cut(function->name, WIRE_NAME_MAX), cut(function->symbol, WIRE_NAME_MAX));
 	return next_id(stream, RECORD_FUNCTION);
 }
 
 uint32_t stream_trace(struct stream *stream, uint32_t number, uint32_t function, uint32_t line)
 {
 	stream_record(stream, RECORD_TRACE, "nnn", (uint64_t)number, (uint64_t)function,
-	              (uint64_t)line);
+		      (uint64_t)line);
 	return next_id(stream, RECORD_TRACE);
 }
 
@@ -117,8 +117,8 @@ uint32_t stream_category(struct stream *stream, struct text name)
 void stream_clock(struct stream *stream, const struct stream_clock *clock)
 {
 	stream_record(stream, RECORD_CLOCK, "nnnnnnt", (uint64_t)clock->reason, clock->microseconds,
-	              clock->heap, clock->mapped, clock->resident, clock->cycles,
-	              cut(clock->mark, WIRE_NAME_MAX));
+		      clock->heap, clock->mapped, clock->resident, clock->cycles,
+		      cut(clock->mark, WIRE_NAME_MAX));
 }
 
 void stream_note(struct stream *stream, const char *key, const char *value)
@@ -143,7 +143,7 @@ void stream_loaded(struct stream *stream, const struct stream_loaded *loaded)
 	do {
 		size_t count = smaller(loaded->line_count - done, LINES_PER_RECORD);
 		uint8_t *cursor =
-		        begin_record(stream, chunk.length + name.length + (5 + count) * VARINT_MAX);
+			begin_record(stream, chunk.length + name.length + (5 + count) * VARINT_MAX);
 		cursor = put_text(put_text(cursor, chunk), name);
 		cursor = wire_put_varint(cursor, loaded->first_line);
 		cursor = wire_put_varint(cursor, loaded->last_line);
@@ -155,7 +155,7 @@ void stream_loaded(struct stream *stream, const struct stream_loaded *loaded)
 }
 
 static uint32_t remember(struct stream *stream, struct map *map, uint64_t key, uint32_t detail,
-                         enum record_type type)
+			 enum record_type type)
 {
 	uint32_t id = next_id(stream, type);
 
@@ -172,12 +172,12 @@ uint32_t stream_node(struct stream *stream, uint32_t parent, uint32_t function, 
 	if (id)
 		return id;
 	stream_record(stream, RECORD_NODE, "nnn", (uint64_t)parent, (uint64_t)function,
-	              (uint64_t)line);
+		      (uint64_t)line);
 	return remember(stream, &stream->nodes, key, line, RECORD_NODE);
 }
 
 uint32_t stream_site(struct stream *stream, uint32_t node, uint32_t trace, unsigned kind,
-                     uint32_t category)
+		     uint32_t category)
 {
 	uint64_t key = ((uint64_t)node << 32 | category);
 	uint32_t detail = trace << 5 | kind;
@@ -186,7 +186,7 @@ uint32_t stream_site(struct stream *stream, uint32_t node, uint32_t trace, unsig
 	if (id)
 		return id;
 	stream_record(stream, RECORD_SITE, "nnnn", (uint64_t)node, (uint64_t)trace, (uint64_t)kind,
-	              (uint64_t)category);
+		      (uint64_t)category);
 	return remember(stream, &stream->sites, key, detail, RECORD_SITE);
 }
 

@@ -10,7 +10,7 @@
 void timeline_init(struct timeline *timeline)
 {
 	*timeline = (struct timeline){
-	        .stride = 1, .second = time(NULL), .start = process_microseconds(CLOCK_MONOTONIC)};
+		.stride = 1, .second = time(NULL), .start = process_microseconds(CLOCK_MONOTONIC)};
 }
 
 bool timeline_look(struct timeline *timeline)
@@ -20,7 +20,8 @@ bool timeline_look(struct timeline *timeline)
 
 	if (elapsed > 4 * LOOK_INTERVAL)
 		timeline->stride = 1;
-	else if (elapsed < LOOK_INTERVAL && timeline->until_look < 0 && timeline->stride < STRIDE_MAX)
+	else if (elapsed < LOOK_INTERVAL && timeline->until_look < 0 &&
+		 timeline->stride < STRIDE_MAX)
 		timeline->stride *= 2;
 	timeline->until_look = timeline->stride - 1;
 	timeline->now = now;
@@ -48,11 +49,11 @@ void timeline_set_gauges(struct timeline *timeline, uint64_t mapped)
 }
 
 void timeline_write(struct timeline *timeline, struct stream *stream, enum clock_reason reason,
-                    uint64_t heap, const char *mark)
+		    uint64_t heap, const char *mark)
 {
-	stream_clock(stream, &(struct stream_clock){reason, timeline->now, heap, timeline->mapped,
-	                                            timeline->resident, timeline->cycles,
-	                                            text_of(mark)});
+	stream_clock(stream,
+		     &(struct stream_clock){reason, timeline->now, heap, timeline->mapped,
+					    timeline->resident, timeline->cycles, text_of(mark)});
 	timeline->last_reading = timeline->now;
 	timeline->reported_cycles = timeline->cycles;
 }

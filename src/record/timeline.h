@@ -35,6 +35,6 @@ void timeline_set_gauges(struct timeline *timeline, uint64_t mapped);
 
 /* Writes a reading with the time of the last look. */
 void timeline_write(struct timeline *timeline, struct stream *stream, enum clock_reason reason,
-                    uint64_t heap, const char *mark);
+		    uint64_t heap, const char *mark);
 
 #endif

@@ -32,7 +32,7 @@ static void begin_block(struct writer *writer)
 	writer->cursor = main_column(writer);
 	writer->address_cursor = address_column(writer);
 	writer->limit = (uintptr_t)writer->cursor + (uintptr_t)writer->address_cursor + BLOCK_MAX -
-	                WRITER_EVENT_MAX;
+			WRITER_EVENT_MAX;
 	writer->allocs = writer->frees = (struct wire_side){0};
 }
 
@@ -77,7 +77,7 @@ static void write_block(struct writer *writer, uint32_t flags)
 	block->main_size = htole32((uint32_t)main_size);
 	block->payload_checksum = htole32(XXH32(payload, size, 0));
 	block->checksum =
-	        htole32(XXH32(block, offsetof(struct wire_block, checksum), writer->blocks++));
+		htole32(XXH32(block, offsetof(struct wire_block, checksum), writer->blocks++));
 	put(writer, block, sizeof *block + size);
 }
 
@@ -102,9 +102,9 @@ static void release(struct writer *writer)
 static void write_header(struct writer *writer, const struct writer_options *options)
 {
 	struct wire_header header = {.version = htole16(WIRE_VERSION),
-	                             .type = (uint8_t)options->type,
-	                             .stack_depth = htole32(options->stack_depth),
-	                             .sample_interval = htole64(options->sample_interval)};
+				     .type = (uint8_t)options->type,
+				     .stack_depth = htole32(options->stack_depth),
+				     .sample_interval = htole64(options->sample_interval)};
 
 	memcpy(header.magic, WIRE_MAGIC, sizeof header.magic);
 	header.checksum = htole32(XXH32(&header, offsetof(struct wire_header, checksum), 0));
@@ -116,8 +116,8 @@ int writer_open(struct writer *writer, const struct writer_options *options)
 	int error = 0;
 
 	*writer = (struct writer){.size_limit = options->limit,
-.memory = malloc(2 * FRAMED + BLOCK_MAX),
-	                          .compressor = options->level ? ZSTD_createCCtx() : NULL};
+				  .memory = malloc(2 * FRAMED + BLOCK_MAX),
+				  .compressor = options->level ? ZSTD_createCCtx() : NULL};
 	if (!writer->memory || (options->level && !writer->compressor))
 		error = ENOMEM;
 	else if (options->callback)

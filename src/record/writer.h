@@ -68,7 +68,7 @@ static inline bool writer_is_full(const struct writer *writer)
 static inline uint8_t *writer_reserve(struct writer *writer, size_t size)
 {
 	if (unlikely((uintptr_t)writer->cursor + (uintptr_t)writer->address_cursor + size >
-	             writer->limit))
+		     writer->limit))
 		writer_flush(writer);
 	return writer->cursor;
 }

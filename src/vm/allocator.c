@@ -20,7 +20,7 @@ static uint32_t category_of(const struct change *change)
 		return 0;
 	enum place place = stack_place(change->L, change->g, change->tag);
 	bool shared = place == AT_JIT || place == AT_STRING_TABLE || place == AT_SCRATCH ||
-	              (place == AT_COLLECTOR && change->tag != KIND_STACK);
+		      (place == AT_COLLECTOR && change->tag != KIND_STACK);
 	return shared ? 0 : change->L->memprof_category;
 }
 
@@ -30,7 +30,8 @@ static struct choice choose(struct recording *recording, const struct change *ch
 
 	if (recording->sampler.interval) {
 		gate_update(change->g);
-		choice.old = choice.old && map_get(&recording->tracked->labels, (uintptr_t)change->old, 0);
+		choice.old = choice.old &&
+			     map_get(&recording->tracked->labels, (uintptr_t)change->old, 0);
 		choice.new = choice.new && recording->sampler.gap < 0;
 		if (choice.new)
 			sampler_draw(&recording->sampler);
@@ -40,8 +41,9 @@ static struct choice choose(struct recording *recording, const struct change *ch
 		recording_report_cycles(recording, heap);
 		choice.category = category_of(change);
 		choice.site = sites_find(&recording->sites, change->L,
-		                         change->size || change->tag >= KIND_COUNT ? change->tag : KIND_OTHER,
-		                         choice.category);
+					 change->size || change->tag >= KIND_COUNT ? change->tag
+										   : KIND_OTHER,
+					 choice.category);
 	}
 	return choice;
 }
@@ -70,7 +72,7 @@ static void track(struct recording *recording, uint64_t address, size_t size, ui
 }
 
 static void record(struct recording *recording, const struct change *change,
-                   const struct choice *choice, const void *block)
+		   const struct choice *choice, const void *block)
 {
 	struct writer *writer = &recording->stream.writer;
 	uint64_t old = choice->old ? (uintptr_t)change->old : 0;
@@ -87,7 +89,7 @@ static void record(struct recording *recording, const struct change *change,
 		events_free(writer, choice->site, old, change->old_size);
 	else
 		events_realloc(writer, choice->site, old, old ? change->old_size : 0, new,
-		               new ? change->size : 0);
+			       new ? change->size : 0);
 }
 
 /* `unfreed` is what the VM has already taken off its count for this change. */
@@ -156,8 +158,9 @@ void memprof_collect(global_State *g, void *block, size_t size)
 	struct recording *recording = memprof_vm(g)->plain;
 
 	if (unlikely(!recording || !block || memprof_vm(g)->detour ||
-	             writer_is_full(&recording->stream.writer) ||
-	             (recording->tracked && recording->tracked->filter[tracked_slot((uintptr_t)block)]))) {
+		     writer_is_full(&recording->stream.writer) ||
+		     (recording->tracked &&
+		      recording->tracked->filter[tracked_slot((uintptr_t)block)]))) {
 		collect_slowly(g, block, size);
 		return;
 	}

@@ -27,11 +27,13 @@ int arguments_result(lua_State *L, int error, const char *path)
 		return 1;
 	}
 	if (error == EBUSY && path)
-		return arguments_fail(L, error,
-		                      "%s: another recording is writing this file; give each its own "
-		                      "path (%%p is the process id)",
-		                      path);
-	return arguments_fail(L, error, "%s%s%s", path ? path : "", path ? ": " : "", strerror(error));
+		return arguments_fail(
+			L, error,
+			"%s: another recording is writing this file; give each its own "
+			"path (%%p is the process id)",
+			path);
+	return arguments_fail(L, error, "%s%s%s", path ? path : "", path ? ": " : "",
+			      strerror(error));
 }
 
 int arguments_text(lua_State *L, int index, const char *what, const char **text)
@@ -42,7 +44,7 @@ int arguments_text(lua_State *L, int index, const char *what, const char **text)
 		return 0;
 	if (!lua_isstring(L, index))
 		return arguments_fail(L, EINVAL, "%s must be a string, not a %s", what,
-		                      luaL_typename(L, index));
+				      luaL_typename(L, index));
 	*text = lua_tolstring(L, index, &length);
 	return strlen(*text) == length ? 0 : arguments_fail(L, EINVAL, "%s has a NUL byte", what);
 }
@@ -61,18 +63,20 @@ static int read_option(lua_State *L, const struct option *option)
 {
 	if (option->text)
 		return lua_type(L, -1) == LUA_TSTRING
-		               ? arguments_text(L, lua_gettop(L), option->name, option->text)
-		               : arguments_fail(L, EINVAL, "option '%s' must be a string", option->name);
+			       ? arguments_text(L, lua_gettop(L), option->name, option->text)
+			       : arguments_fail(L, EINVAL, "option '%s' must be a string",
+						option->name);
 	if (option->flag) {
 		*option->flag = lua_toboolean(L, -1);
-		return lua_isboolean(L, -1) ? 0
-		                            : arguments_fail(L, EINVAL, "option '%s' must be true or false",
-		                                             option->name);
+		return lua_isboolean(L, -1)
+			       ? 0
+			       : arguments_fail(L, EINVAL, "option '%s' must be true or false",
+						option->name);
 	}
 	lua_Number value = lua_type(L, -1) == LUA_TNUMBER ? lua_tonumber(L, -1) : -1;
 	if (!(value >= 0 && value <= (lua_Number)option->most && value == floor(value)))
 		return arguments_fail(L, EINVAL, "option '%s' must be a whole number from 0 to %f",
-		                      option->name, (lua_Number)option->most);
+				      option->name, (lua_Number)option->most);
 	*option->number = (uint64_t)value;
 	return 0;
 }
@@ -88,7 +92,7 @@ static int unknown_option(lua_State *L, const char *name, const struct option *o
 	}
 	luaL_pushresult(&known);
 	return arguments_fail(L, EINVAL, "unknown option '%s'; the options are %s", name,
-	                      lua_tostring(L, -1));
+			      lua_tostring(L, -1));
 }
 
 int arguments_options(lua_State *L, int index, const struct option *options)
@@ -97,13 +101,14 @@ int arguments_options(lua_State *L, int index, const struct option *options)
 		return 0;
 	if (!lua_istable(L, index))
 		return arguments_fail(L, EINVAL, "options must be a table, not a %s",
-		                      luaL_typename(L, index));
+				      luaL_typename(L, index));
 	for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
 		const char *name = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "?";
 		const struct option *option = options;
 		while (option->name && strcmp(option->name, name) != 0)
 			option++;
-		int results = option->name ? read_option(L, option) : unknown_option(L, name, options);
+		int results =
+			option->name ? read_option(L, option) : unknown_option(L, name, options);
 		if (results)
 			return results;
 	}

@@ -76,8 +76,9 @@ int categories_lua_category(lua_State *L)
 	if (name && !category) {
 		int error = add(vm, name, &at);
 		if (error == ENOSPC)
-			return arguments_fail(L, error, "there are %d categories already; reuse a name",
-			                      (int)CATEGORIES_MAX);
+			return arguments_fail(L, error,
+					      "there are %d categories already; reuse a name",
+					      (int)CATEGORIES_MAX);
 		if (error)
 			return arguments_result(L, error, NULL);
 		category = at.value;
@@ -97,12 +98,13 @@ int categories_lua_bytes(lua_State *L)
 	const struct recording *recording = recording_current(G(L));
 	if (!recording)
 		return arguments_fail(L, EINVAL,
-		                      "profiler is not running; bytes needs misc.memprof.start");
+				      "profiler is not running; bytes needs misc.memprof.start");
 	if (!name && !L->memprof_category)
 		return arguments_fail(L, EINVAL, "this coroutine has no category; name one");
-	uint32_t category = name ? find(memprof_vm(G(L))->categories, name, &at) : L->memprof_category;
+	uint32_t category =
+		name ? find(memprof_vm(G(L))->categories, name, &at) : L->memprof_category;
 	lua_pushnumber(L, category < recording->category_capacity
-	                          ? (lua_Number)recording->category_bytes[category]
-	                          : 0);
+				  ? (lua_Number)recording->category_bytes[category]
+				  : 0);
 	return 1;
 }

@@ -47,10 +47,10 @@ static void consider(struct search *search, const GCfunc *function, unsigned dep
 	}
 	for (unsigned i = 0; i <= depth; i++) {
 		size_t length = strlen(name);
-		if (i == depth || (strcmp(search->path[i], "_G") != 0 &&
-		                   strcmp(search->path[i], "__index") != 0))
+		if (i == depth ||
+		    (strcmp(search->path[i], "_G") != 0 && strcmp(search->path[i], "__index") != 0))
 			snprintf(name + length, sizeof name - length, "%s%s", length ? "." : "",
-			         search->path[i]);
+				 search->path[i]);
 	}
 	/* Of several names take the shortest, whatever the order of the hash tables. */
 	size_t length = strlen(name);
@@ -77,7 +77,7 @@ static void search_table(struct search *search, const GCtab *table, unsigned dep
 		    strcmp(search->path[depth], "_LOADED") != 0)
 			search_table(search, tabV(value), depth + 1);
 		else if (depth == search->depth && tvisfunc(value) && iscfunc(funcV(value)) &&
-		         funcV(value)->c.f == search->wanted)
+			 funcV(value)->c.f == search->wanted)
 			consider(search, funcV(value), depth);
 	}
 }

@@ -8,10 +8,15 @@
 #include "format/kinds.h"
 
 /* A tag is an enum block_kind, or one of the two blocks that are never charged to a line. */
-enum { TAG_STRING_TABLE = KIND_COUNT, TAG_SCRATCH };
+enum {
+	TAG_STRING_TABLE = KIND_COUNT,
+	TAG_SCRATCH
+};
 
 /* A function says what it allocates, and for which thread it frees, by hiding these two names. */
-enum { memprof_tag = KIND_OTHER };
+enum {
+	memprof_tag = KIND_OTHER
+};
 static lua_State *const memprof_thread __attribute__((unused)) = NULL;
 #define MEMPROF_ALLOCATES(tag) const unsigned memprof_tag = (tag)
 #define MEMPROF_FREES(L) lua_State *const memprof_thread = (L)
@@ -51,7 +56,7 @@ static LJ_AINLINE void *memprof_call_alloc(lua_State *L, global_State *g, size_t
 }
 
 static LJ_AINLINE void *memprof_call_realloc(lua_State *L, global_State *g, void *old,
-                                             size_t old_size, size_t size, unsigned tag)
+					     size_t old_size, size_t size, unsigned tag)
 {
 	if (memprof_wants_alloc(g, size) || (old && memprof_wants_free(g, old)))
 		return memprof_realloc(L, old, old_size, size, tag);
@@ -59,7 +64,7 @@ static LJ_AINLINE void *memprof_call_realloc(lua_State *L, global_State *g, void
 }
 
 static LJ_AINLINE void memprof_call_free(global_State *g, void *block, size_t size, lua_State *L,
-                                         unsigned tag)
+					 unsigned tag)
 {
 	if (!memprof_wants_free(g, block))
 		g->allocf(g->allocd, block, size, 0);

@@ -1,7 +1,6 @@
 #include "vm/installation.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -10,7 +9,6 @@
 #include <unistd.h>
 
 #include "vm/internals.h"
-#include "vm/launcher.h"
 
 #define LEVELS_MAX 3 /* vm/FLAVOUR/ is the deepest place of a VM */
 
@@ -47,26 +45,4 @@ const char *memprof_module_path(const char *standard)
 	const char *result = *path ? path : standard;
 	pthread_mutex_unlock(&mutex);
 	return result;
-}
-
-void memprof_launch_tool(char **argv)
-{
-	char path[PATH_MAX];
-
-	if (!argv[0] || !argv[1] || strncmp(argv[1], "-t", 2) != 0)
-		return;
-	bool memory = strcmp(argv[1], "-tm") == 0;
-	const char *tool = memory ? "bin/luajit-parse-memprof" : "bin/luajit-parse-sysprof";
-	if (!memory && strcmp(argv[1], "-ts") != 0) {
-		fprintf(stderr, "%s: unknown tool; -tm reads a memory profile, -ts a CPU profile\n",
-		        argv[0]);
-		exit(2);
-	}
-	if (installation_find(tool, path)) {
-		argv[1] = path;
-		execv(path, argv + 1);
-	}
-	fprintf(stderr, "%s: cannot run %s: %s; build or install luajit-memprof whole\n", argv[0],
-	        tool, strerror(errno));
-	exit(2);
 }

@@ -1,8 +1,8 @@
-/* What the luajit executable gains: -tm and -ts. */
+/* What the luajit executable gains: -tm, -ts, --help and --version. */
 #ifndef MEMPROF_VM_LAUNCHER_H
 #define MEMPROF_VM_LAUNCHER_H
 
-/* Becomes the parser that the first argument names; returns if it names none. */
+/* Returns only if the first argument is none of them. */
 void memprof_launch_tool(char **argv);
 
 #endif

@@ -10,7 +10,8 @@ void memprof_vm_init(global_State *g)
 	gate_update(g);
 }
 
-/* From os.exit, and from lua_close before the finalizers, while the program's data is still live. */
+/* From os.exit, and from lua_close before the finalizers, while the program's data is still live.
+ */
 void memprof_vm_finish(global_State *g)
 {
 	int saved = errno;

@@ -17,14 +17,14 @@ static int not_running(lua_State *L)
 static int memprof_start(lua_State *L)
 {
 	struct recording_options options = {.path = "memprof.bin",
-	                                    .compress = RECORDING_DEFAULT_LEVEL};
+					    .compress = RECORDING_DEFAULT_LEVEL};
 	const struct option table[] = {
-	        {"stack", &options.stack, .most = WIRE_STACK_MAX},
-	        {"sample", &options.sample, .most = RECORDING_SAMPLE_MAX},
-	        {"compress", &options.compress, .most = WRITER_LEVEL_MAX},
-	        {"seed", &options.seed, .most = EXACT_MAX},
-	        {"limit", &options.limit, .most = EXACT_MAX},
-	        {0},
+		{"stack", &options.stack, .most = WIRE_STACK_MAX},
+		{"sample", &options.sample, .most = RECORDING_SAMPLE_MAX},
+		{"compress", &options.compress, .most = WRITER_LEVEL_MAX},
+		{"seed", &options.seed, .most = EXACT_MAX},
+		{"limit", &options.limit, .most = EXACT_MAX},
+		{0},
 	};
 	int results = arguments_text(L, 1, "the path", &options.path);
 
@@ -32,7 +32,7 @@ static int memprof_start(lua_State *L)
 		return results;
 	if (options.limit && options.limit < RECORDING_LIMIT_MIN)
 		return arguments_fail(L, EINVAL, "option 'limit' must be 0 or at least %d",
-		                      (int)RECORDING_LIMIT_MIN);
+				      (int)RECORDING_LIMIT_MIN);
 	int error = recording_start(G(L), &options);
 	if (error == EALREADY)
 		return arguments_fail(L, EINVAL, "profiler is running already");
@@ -76,17 +76,17 @@ static int memprof_mark(lua_State *L)
 }
 
 static const luaL_Reg memprof_functions[] = {
-        {"start", memprof_start},
-        {"stop", memprof_stop},
-        {"is_running", memprof_is_running},
-        {"mark", memprof_mark},
-        {"category", categories_lua_category},
-        {"bytes", categories_lua_bytes},
-        {NULL, NULL},
+	{"start", memprof_start},
+	{"stop", memprof_stop},
+	{"is_running", memprof_is_running},
+	{"mark", memprof_mark},
+	{"category", categories_lua_category},
+	{"bytes", categories_lua_bytes},
+	{NULL, NULL},
 };
 
 static const luaL_Reg misc_functions[] = {
-        {NULL, NULL},
+	{NULL, NULL},
 };
 
 int luaopen_misc(lua_State *L)

@@ -11,7 +11,17 @@
 #define ENTRIES_MAX 1000000U
 
 /* What a key in `ids` is. */
-enum { SOURCE, PROTO, BUILTIN, LIBRARY, CFUNCTION, PLACE, CUT, TRACE, CATEGORY };
+enum {
+	SOURCE,
+	PROTO,
+	BUILTIN,
+	LIBRARY,
+	CFUNCTION,
+	PLACE,
+	CUT,
+	TRACE,
+	CATEGORY
+};
 
 void names_init(struct names *names, global_State *g, struct stream *stream)
 {
@@ -44,7 +54,7 @@ static uint32_t remember(struct names *names, uint32_t type, uint64_t key, uint3
 }
 
 static uint32_t bare_function(struct names *names, uint32_t type, uint64_t key,
-                              enum function_kind kind, const char *name)
+			      enum function_kind kind, const char *name)
 {
 	uint32_t id = map_get(&names->ids, key, type);
 	struct stream_function function = {.kind = kind};
@@ -71,9 +81,9 @@ static uint32_t source_chunk(struct names *names, const struct proto_info *info)
 	uint32_t id = map_get(&names->ids, info->source.serial, SOURCE);
 
 	return id ? id
-	          : remember(names, SOURCE, info->source.serial,
-	                     stream_chunk(names->stream, (struct text){strdata(name), name->len},
-	                                  info->source.size, info->source.digest));
+		  : remember(names, SOURCE, info->source.serial,
+			     stream_chunk(names->stream, (struct text){strdata(name), name->len},
+					  info->source.size, info->source.digest));
 }
 
 static uint32_t lua_function(struct names *names, GCproto *proto)
@@ -96,11 +106,11 @@ static uint32_t lua_function(struct names *names, GCproto *proto)
 		return id;
 	info->named = true;
 	struct stream_function function = {
-	        .kind = proto_lineinfo(proto) ? FUNCTION_LUA : FUNCTION_STRIPPED,
-	        .chunk = source_chunk(names, info),
-	        .first_line = (uint32_t)proto->firstline,
-	        .last_line = (uint32_t)(proto->firstline + proto->numline),
-	        .name = text_of(info->name)};
+		.kind = proto_lineinfo(proto) ? FUNCTION_LUA : FUNCTION_STRIPPED,
+		.chunk = source_chunk(names, info),
+		.first_line = (uint32_t)proto->firstline,
+		.last_line = (uint32_t)(proto->firstline + proto->numline),
+		.name = text_of(info->name)};
 	return remember(names, PROTO, info->serial, stream_function(names->stream, &function));
 }
 
@@ -110,8 +120,8 @@ static uint32_t library_chunk(struct names *names, const Dl_info *library)
 	uint32_t id = map_get(&names->ids, base, LIBRARY);
 
 	return id ? id
-	          : remember(names, LIBRARY, base,
-	                     stream_chunk(names->stream, text_of(library->dli_fname), 0, 0));
+		  : remember(names, LIBRARY, base,
+			     stream_chunk(names->stream, text_of(library->dli_fname), 0, 0));
 }
 
 static uint32_t c_function(struct names *names, lua_CFunction pointer)
@@ -126,9 +136,9 @@ static uint32_t c_function(struct names *names, lua_CFunction pointer)
 	cfunctions_lua_name(names->g, pointer, name);
 	if (is_vm_code(address))
 		return bare_function(names, CFUNCTION, address, FUNCTION_BUILTIN,
-		                     *name ? name : "built-in");
+				     *name ? name : "built-in");
 	struct stream_function function = {
-	        .kind = FUNCTION_C, .address = address, .name = text_of(name)};
+		.kind = FUNCTION_C, .address = address, .name = text_of(name)};
 	if (dladdr((void *)address, &library)) {
 		function.chunk = library_chunk(names, &library);
 		function.address -= (uintptr_t)library.dli_fbase;
@@ -144,7 +154,7 @@ uint32_t names_function(struct names *names, const struct frame *frame)
 	if (frame->type == FRAME_OF_C)
 		return c_function(names, frame->c);
 	return bare_function(names, BUILTIN, frame->fast, FUNCTION_BUILTIN,
-	                     cfunctions_builtin_name(frame->fast));
+			     cfunctions_builtin_name(frame->fast));
 }
 
 uint32_t names_node(struct names *names, const struct stack *stack)
@@ -155,7 +165,7 @@ uint32_t names_node(struct names *names, const struct stack *stack)
 
 	for (size_t i = stack->count; i-- > 0;)
 		node = stream_node(names->stream, node, names_function(names, &stack->frames[i]),
-		                   stack->frames[i].line);
+				   stack->frames[i].line);
 	return node;
 }
 
@@ -167,10 +177,10 @@ uint32_t names_trace(struct names *names, const GCtrace *trace)
 	if (id || !serial)
 		return id;
 	struct frame start =
-	        frame_at(gco2pt(gcref(trace->startpt)), mref(trace->startpc, const BCIns) + 1);
+		frame_at(gco2pt(gcref(trace->startpt)), mref(trace->startpc, const BCIns) + 1);
 	return remember(names, TRACE, serial,
-	                stream_trace(names->stream, trace->traceno, names_function(names, &start),
-	                             start.line));
+			stream_trace(names->stream, trace->traceno, names_function(names, &start),
+				     start.line));
 }
 
 uint32_t names_category(struct names *names, uint32_t category)
@@ -179,6 +189,7 @@ uint32_t names_category(struct names *names, uint32_t category)
 
 	if (id || !category)
 		return id;
-	return remember(names, CATEGORY, category,
-	                stream_category(names->stream, text_of(categories_name(names->g, category))));
+	return remember(
+		names, CATEGORY, category,
+		stream_category(names->stream, text_of(categories_name(names->g, category))));
 }

@@ -40,7 +40,7 @@ static BCPos read_number(const char **at, const char *end)
 	BCPos value = 0;
 
 	for (unsigned shift = 0; *at < end && shift < 32; shift += 7) {
-		uint8_t byte = (uint8_t)*(*at)++;
+		uint8_t byte = (uint8_t) * (*at)++;
 		value |= (BCPos)(byte & 0x7f) << shift;
 		if (byte < 0x80)
 			break;
@@ -70,7 +70,8 @@ static void scope_advance(struct scope *scope, BCPos position)
 
 static GCobj *constant(const GCproto *proto, BCReg index, uint32_t type)
 {
-	GCobj *object = index < proto->sizekgc ? gcref(mref(proto->k, GCRef)[~(ptrdiff_t)index]) : NULL;
+	GCobj *object =
+		index < proto->sizekgc ? gcref(mref(proto->k, GCRef)[~(ptrdiff_t)index]) : NULL;
 	return object && object->gch.gct == (uint8_t)~type ? object : NULL;
 }
 
@@ -102,7 +103,7 @@ static void append(struct name *name, char separator, const char *part)
 /* Appends the expression, such as `a.b`, that a register holds at `position`; or nothing. */
 /* NOLINTNEXTLINE(misc-no-recursion): each call starts further back, and `first` ends it */
 static void append_register(struct name *name, const struct scope *scope, BCReg slot,
-                            BCPos position, BCPos first)
+			    BCPos position, BCPos first)
 {
 	const GCproto *proto = scope->proto;
 
@@ -163,7 +164,7 @@ static void name_child(struct name *name, struct scope *scope, const GCproto *ch
 		append(name, '.', constant_text(proto, bc_d(store)));
 	} else if (key && bc_a(store) == slot) {
 		append_register(name, scope, bc_b(store), position,
-		                position > LOOK_BACK ? position - LOOK_BACK : 1);
+				position > LOOK_BACK ? position - LOOK_BACK : 1);
 		append(name, takes_self(child) ? ':' : '.', key);
 	}
 }
@@ -182,8 +183,8 @@ void naming_each_child(const GCproto *parent, naming_visitor *visit, void *conte
 	for (BCPos position = 1; position + 1 < parent->sizebc; position++) {
 		BCIns instruction = proto_bc(parent)[position];
 		GCobj *child = bc_op(instruction) == BC_FNEW
-		                       ? constant(parent, bc_d(instruction), LJ_TPROTO)
-		                       : NULL;
+				       ? constant(parent, bc_d(instruction), LJ_TPROTO)
+				       : NULL;
 		if (child) {
 			struct name name = {.length = 0};
 			name_child(&name, &scope, &child->pt, position);

@@ -65,11 +65,11 @@ void notes_write_loaded(struct stream *stream, const struct proto_info *info)
 		return;
 	}
 	stream_loaded(stream, &(struct stream_loaded){
-	                              .chunk = {strdata(chunk), chunk->len},
-	                              .name = text_of(info->name),
-	                              .first_line = (uint32_t)proto->firstline,
-	                              .last_line = (uint32_t)(proto->firstline + proto->numline),
-	                              .lines = lines,
-	                              .line_count = code_lines(proto, lines)});
+				      .chunk = {strdata(chunk), chunk->len},
+				      .name = text_of(info->name),
+				      .first_line = (uint32_t)proto->firstline,
+				      .last_line = (uint32_t)(proto->firstline + proto->numline),
+				      .lines = lines,
+				      .line_count = code_lines(proto, lines)});
 	free(lines);
 }

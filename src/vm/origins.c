@@ -29,8 +29,8 @@ struct origins {
 	struct origin *origins;
 	uint32_t *origin_of, *code_end;
 	size_t origin_count, origin_capacity, origin_of_capacity, code_end_capacity;
-	uint32_t current;   /* the origin of what is emitted now */
-	size_t assigned;    /* instructions that have an origin */
+	uint32_t current;                 /* the origin of what is emitted now */
+	size_t assigned;                  /* instructions that have an origin */
 	uint32_t path[ORIGIN_FRAMES_MAX]; /* the last origin made, outermost frame first */
 	size_t path_length;
 	bool failed;
@@ -46,7 +46,7 @@ static const struct trace_map *map_of(global_State *g, const GCtrace *trace)
 {
 	const struct origins *origins = memprof_vm(g)->origins;
 	return origins && trace->traceno < origins->map_capacity ? origins->maps[trace->traceno]
-	                                                         : NULL;
+								 : NULL;
 }
 
 /* Gives the current origin to the instructions before `end` that have none. If the compiler has
@@ -80,11 +80,11 @@ static void enter(struct origins *origins, const struct frame *frames, size_t co
 	}
 	while (depth < count && depth < origins->path_length &&
 	       same_frame(&origins->origins[origins->path[depth] - 1].frame,
-	                  &frames[count - 1 - depth]))
+			  &frames[count - 1 - depth]))
 		caller = origins->path[depth++];
 	for (; depth < count; depth++) {
 		origins->origins[origins->origin_count++] =
-		        (struct origin){frames[count - 1 - depth], caller};
+			(struct origin){frames[count - 1 - depth], caller};
 		caller = origins->path[depth] = (uint32_t)origins->origin_count;
 	}
 	origins->path_length = count;
@@ -150,7 +150,8 @@ void memprof_assembly_begins(jit_State *J)
 		return;
 	origins->failed = !GROW(origins->code_end, origins->code_end_capacity, count);
 	if (!origins->failed)
-		memprof_vm(J2G(J))->code_ends = memset(origins->code_end, 0, count * sizeof(uint32_t));
+		memprof_vm(J2G(J))->code_ends =
+			memset(origins->code_end, 0, count * sizeof(uint32_t));
 }
 
 void memprof_trace_saved(jit_State *J)
@@ -169,13 +170,14 @@ void memprof_trace_saved(jit_State *J)
 	uint32_t *code_end = origin_of + count;
 	uint32_t start = (uint32_t)((const char *)J->cur.mcode - (const char *)J->mcarea);
 	*map = (struct trace_map){++memprof_vm(J2G(J))->last_serial, (uint32_t)count, origin_of,
-	                          code_end};
+				  code_end};
 	if (origins_size)
 		memcpy(map->origins, origins->origins, origins_size);
 	memcpy(origin_of, origins->origin_of, count * sizeof *origin_of);
 	uint32_t end = 0;
 	for (size_t i = 0; i < count; i++)
-		code_end[i] = end = origins->code_end[i] > start ? origins->code_end[i] - start : end;
+		code_end[i] = end =
+			origins->code_end[i] > start ? origins->code_end[i] - start : end;
 	origins->maps[J->cur.traceno] = map;
 }
 
@@ -233,23 +235,23 @@ IRRef origins_ref_at(global_State *g, const GCtrace *trace, uintptr_t address)
 }
 
 size_t origins_frames(global_State *g, const GCtrace *trace, IRRef ref, IRRef now,
-                      struct frame frames[ORIGIN_FRAMES_MAX])
+		      struct frame frames[ORIGIN_FRAMES_MAX])
 {
 	const struct trace_map *map = map_of(g, trace);
 	size_t count = 0;
 
 	if (map) {
 		uint32_t index = ref - REF_BIAS;
-		uint32_t id = map->origin_of[index < map->instruction_count
-		                                     ? index
-		                                     : map->instruction_count - 1];
+		uint32_t id =
+			map->origin_of[index < map->instruction_count ? index
+								      : map->instruction_count - 1];
 		for (; id; id = map->origins[id - 1].caller)
 			frames[count++] = map->origins[id - 1].frame;
 	}
 	if (count == 0) {
 		/* The trace's head; or there is no map, and so no line to trust. */
 		frames[count++] = frame_at(gco2pt(gcref(trace->startpt)),
-		                           mref(trace->startpc, const BCIns) + 1);
+					   mref(trace->startpc, const BCIns) + 1);
 		frames[0].line = map ? frames[0].line : 0;
 	}
 	/* Since then the trace may have returned from its first frame, which lowers its base. */
@@ -257,7 +259,7 @@ size_t origins_frames(global_State *g, const GCtrace *trace, IRRef ref, IRRef no
 		const IRIns *instruction = &trace->ir[ref];
 		if (instruction->o == IR_RETF)
 			frames[count++] = frame_at(gco2pt(ir_kgc(&trace->ir[instruction->op1])),
-			                           ir_kptr(&trace->ir[instruction->op2]));
+						   ir_kptr(&trace->ir[instruction->op2]));
 	}
 	return count;
 }

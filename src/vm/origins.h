@@ -14,7 +14,7 @@ IRRef origins_ref_at(global_State *g, const GCtrace *trace, uintptr_t address);
 /* Stores the frames of an instruction, innermost first, down to the one at the trace's base as it
  * is at the instruction `now`. Returns how many, at least 1. It allocates nothing. */
 size_t origins_frames(global_State *g, const GCtrace *trace, IRRef ref, IRRef now,
-                      struct frame frames[ORIGIN_FRAMES_MAX]);
+		      struct frame frames[ORIGIN_FRAMES_MAX]);
 
 /* A number that no other trace of this VM has had; 0 if memory ran out when it was compiled. */
 uint64_t origins_serial(global_State *g, const GCtrace *trace);
@@ -37,7 +37,8 @@ trace_return_address(global_State *g)
 	const char *cframe = cframe_raw(gco2th(gcref(g->cur_L))->cframe);
 #if LJ_TARGET_X64
 	const GCtrace *trace = (const GCtrace *)gcref(G2J(g)->trace[g->vmstate]);
-	return ((const uintptr_t *)(cframe - (CFRAME_SIZE_JIT - CFRAME_SIZE) - trace->spadjust))[-1];
+	return ((const uintptr_t *)(cframe - (CFRAME_SIZE_JIT - CFRAME_SIZE) -
+				    trace->spadjust))[-1];
 #else
 	/* Compiled code keeps the interpreter's frame pointer, which points into its C frame. */
 	void *const *record = __builtin_frame_address(0);

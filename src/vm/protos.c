@@ -54,7 +54,7 @@ struct proto_info *protos_find(global_State *g, GCproto *proto)
 	if (!proto->memprof_slot && (proto->memprof_slot = take_slot(vm))) {
 		uint64_t serial = ++vm->last_serial;
 		vm->protos->slots[proto->memprof_slot] = (struct proto_info){
-		        .proto = proto, .serial = serial, .source.serial = serial};
+			.proto = proto, .serial = serial, .source.serial = serial};
 	}
 	return known(g, proto);
 }
@@ -73,7 +73,7 @@ static char *copy_name(struct chunk_walk *walk, const GCproto *proto, const char
 	if (proto_lineinfo(proto) || walk->depth == 0)
 		return *name ? strdup(name) : NULL;
 	return asprintf(&copy, "%s #%u", *name ? name : "function", ++walk->functions) < 0 ? NULL
-	                                                                                   : copy;
+											   : copy;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): NESTING_MAX bounds it */

@@ -13,11 +13,12 @@
 #define COLLECTIONS_MAX 4
 
 static void write_clock(struct recording *recording, enum clock_reason reason, uint64_t heap,
-                        const char *mark)
+			const char *mark)
 {
 	struct timeline *timeline = &recording->timeline;
 
-	if (reason == CLOCK_AT_START || reason == CLOCK_AT_STOP || timeline_gauges_are_old(timeline))
+	if (reason == CLOCK_AT_START || reason == CLOCK_AT_STOP ||
+	    timeline_gauges_are_old(timeline))
 		timeline_set_gauges(timeline, memprof_mapped_bytes(recording->g));
 	timeline_write(timeline, &recording->stream, reason, heap, mark);
 	if (heap > recording->highest_heap)
@@ -51,14 +52,14 @@ static int open_stream(struct recording *recording, const char *suffix)
 			return ENOMEM;
 	}
 	return stream_open(&recording->stream,
-	                   &(struct writer_options){.path = recording->path,
-	                                            .callback = options->callback,
-	                                            .context = options->context,
-	                                            .level = (int)options->compress,
-	                                            .type = STREAM_MEMORY,
-	                                            .stack_depth = (uint32_t)options->stack,
-	                                            .sample_interval = options->sample,
-	                                            .limit = options->limit});
+			   &(struct writer_options){.path = recording->path,
+						    .callback = options->callback,
+						    .context = options->context,
+						    .level = (int)options->compress,
+						    .type = STREAM_MEMORY,
+						    .stack_depth = (uint32_t)options->stack,
+						    .sample_interval = options->sample,
+						    .limit = options->limit});
 }
 
 static void write_loaded(struct recording *recording)
@@ -73,7 +74,7 @@ static void write_loaded(struct recording *recording)
 }
 
 static int begin(global_State *g, const struct recording_options *options, uint64_t heap,
-                 const char *suffix)
+		 const char *suffix)
 {
 	struct recording *recording = calloc(1, sizeof *recording);
 
@@ -90,7 +91,7 @@ static int begin(global_State *g, const struct recording_options *options, uint6
 		return error;
 	}
 	sampler_init(&recording->sampler, options->sample,
-	             options->seed ? options->seed : recording->started ^ (uint64_t)getpid() << 40);
+		     options->seed ? options->seed : recording->started ^ (uint64_t)getpid() << 40);
 	timeline_init(&recording->timeline);
 	write_clock(recording, CLOCK_AT_START, heap, NULL);
 	notes_write(&recording->stream, g, recording->started);

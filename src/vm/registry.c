@@ -58,8 +58,8 @@ static global_State *next_of_this_thread(void)
 	lock();
 	const struct recording *recording = recordings;
 	while (recording && !(pthread_equal(recording->thread, pthread_self()) &&
-	                      recording->stream.writer.sink.process == getpid() &&
-	                      !recording->stream.writer.sink.callback))
+			      recording->stream.writer.sink.process == getpid() &&
+			      !recording->stream.writer.sink.callback))
 		recording = recording->next;
 	global_State *g = recording ? recording->g : NULL;
 	unlock();

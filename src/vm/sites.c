@@ -84,7 +84,7 @@ static void name_collector(struct sites *sites)
 
 /* `key` is 0 for a site that must not be cached. */
 static OUT_OF_LINE uint32_t name_site(struct sites *sites, const lua_State *L, uint32_t detail,
-                                      uint64_t key)
+				      uint64_t key)
 {
 	struct names *names = &sites->names;
 	unsigned tag = detail & ((1U << CATEGORY_SHIFT) - 1);
@@ -98,14 +98,14 @@ static OUT_OF_LINE uint32_t name_site(struct sites *sites, const lua_State *L, u
 	uint32_t node = names_node(names, &sites->stack);
 	uint32_t trace = names_trace(names, sites->stack.trace);
 	uint32_t category = names_category(names, detail >> CATEGORY_SHIFT);
-	uint32_t site = stream_site(names->stream, node, trace, tag < KIND_COUNT ? tag : KIND_BUFFER,
-	                            category);
+	uint32_t site = stream_site(names->stream, node, trace,
+				    tag < KIND_COUNT ? tag : KIND_BUFFER, category);
 
 	if (key)
 		remember(sites, key, detail, site);
 	if (sites->depth == 0 && sites->stack.trace && sites->stack.inlined)
 		remember(sites, trace_return_address(names->g) + memprof_vm(names->g)->code_salt,
-		         detail, site);
+			 detail, site);
 	errno = saved;
 	return site;
 }

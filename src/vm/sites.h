@@ -23,7 +23,7 @@ uint32_t sites_find(struct sites *sites, const lua_State *L, unsigned tag, uint3
 
 /* The same with no category. Without stacks, a trace's return address alone is the key. */
 static ALWAYS_INLINE uint32_t sites_find_quickly(struct sites *sites, const lua_State *L,
-                                                 global_State *g, unsigned tag)
+						 global_State *g, unsigned tag)
 {
 	if (trace_is_running(g) && sites->depth == 0) {
 		uint64_t key = trace_return_address(g) + memprof_vm(g)->code_salt;

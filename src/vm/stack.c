@@ -5,12 +5,12 @@
 const char *stack_place_name(enum place place)
 {
 	static const char *const names[] = {
-	        [AT_CODE] = "",
-	        [AT_JIT] = PLACE_JIT,
-	        [AT_HOST] = PLACE_HOST,
-	        [AT_STRING_TABLE] = PLACE_STRING_TABLE,
-	        [AT_SCRATCH] = PLACE_SCRATCH,
-	        [AT_COLLECTOR] = PLACE_COLLECTOR,
+		[AT_CODE] = "",
+		[AT_JIT] = PLACE_JIT,
+		[AT_HOST] = PLACE_HOST,
+		[AT_STRING_TABLE] = PLACE_STRING_TABLE,
+		[AT_SCRATCH] = PLACE_SCRATCH,
+		[AT_COLLECTOR] = PLACE_COLLECTOR,
 	};
 	return names[place];
 }
@@ -60,8 +60,8 @@ static bool add_inlined(struct stack *stack, global_State *g, unsigned depth)
 		count = origins_frames(g, stack->trace, ref, ref, frames);
 	} else {
 		const GCtrace *trace = (const GCtrace *)gcref(J->trace[J->parent]);
-		count = origins_frames(g, trace, memprof_vm(g)->exit_ref, trace->snap[J->exitno].ref,
-		                       frames);
+		count = origins_frames(g, trace, memprof_vm(g)->exit_ref,
+				       trace->snap[J->exitno].ref, frames);
 	}
 	for (size_t i = 0; i < count; i++)
 		if (!stack_add(stack, &frames[i], depth))
@@ -70,7 +70,7 @@ static bool add_inlined(struct stack *stack, global_State *g, unsigned depth)
 }
 
 void stack_capture(struct stack *stack, const lua_State *L, global_State *g, unsigned tag,
-                   unsigned depth)
+		   unsigned depth)
 {
 	enum place place = stack_place(L, g, tag);
 

@@ -5,14 +5,21 @@
 
 #include "vm/origins.h"
 
-enum place { AT_CODE, AT_JIT, AT_HOST, AT_STRING_TABLE, AT_SCRATCH, AT_COLLECTOR };
+enum place {
+	AT_CODE,
+	AT_JIT,
+	AT_HOST,
+	AT_STRING_TABLE,
+	AT_SCRATCH,
+	AT_COLLECTOR
+};
 
 struct stack {
 	enum place place;
-	const GCtrace *trace; /* that is running, or NULL */
-	bool cut;             /* there are more frames than these */
-	bool inlined;         /* the trace alone decides the frames */
-	size_t count;         /* 0 unless AT_CODE */
+	const GCtrace *trace;                /* that is running, or NULL */
+	bool cut;                            /* there are more frames than these */
+	bool inlined;                        /* the trace alone decides the frames */
+	size_t count;                        /* 0 unless AT_CODE */
 	struct frame frames[WIRE_STACK_MAX]; /* innermost first */
 };
 
@@ -45,7 +52,7 @@ const char *stack_place_name(enum place place);
 
 /* Takes up to `depth` frames, one of which is the place; with depth 0, only that one. */
 void stack_capture(struct stack *stack, const lua_State *L, global_State *g, unsigned tag,
-                   unsigned depth);
+		   unsigned depth);
 
 /* The steps of stack_capture, for a caller with frames of its own: begin, then add frames from
  * the innermost until it returns false or they run out, then end. */

@@ -10,7 +10,10 @@
 #endif
 
 /* Work that the VM does for no line of the program, or for one that is not on the stack. */
-enum { DETOUR_COMPILER = 1, DETOUR_EXIT = 2 };
+enum {
+	DETOUR_COMPILER = 1,
+	DETOUR_EXIT = 2
+};
 
 struct memprof_vm {
 	/* The gate: an allocation that takes `countdown` below 0 enters the hook, and so does a

@@ -14,7 +14,12 @@ struct walk {
 
 /* One frame. */
 struct frame {
-	enum frame_type { FRAME_OF_NOTHING, FRAME_OF_PROTO, FRAME_OF_FAST, FRAME_OF_C } type;
+	enum frame_type {
+		FRAME_OF_NOTHING,
+		FRAME_OF_PROTO,
+		FRAME_OF_FAST,
+		FRAME_OF_C
+	} type;
 	uint32_t line; /* in a prototype; 0 if unknown */
 	union {
 		GCproto *proto;
@@ -41,14 +46,14 @@ static inline bool proto_is_builtin(const GCproto *proto)
 static inline bool frame_is_place(const struct frame *frame)
 {
 	return frame->type == FRAME_OF_PROTO
-	               ? !proto_is_builtin(frame->proto)
-	               : frame->type == FRAME_OF_C && !is_vm_code((uintptr_t)frame->c);
+		       ? !proto_is_builtin(frame->proto)
+		       : frame->type == FRAME_OF_C && !is_vm_code((uintptr_t)frame->c);
 }
 
 static ALWAYS_INLINE struct walk walk_from(const lua_State *L, const TValue *base)
 {
 	return (struct walk){
-	        .frame = base - 1, .bottom = tvref(L->stack) + LJ_FR2, .cframe = L->cframe};
+		.frame = base - 1, .bottom = tvref(L->stack) + LJ_FR2, .cframe = L->cframe};
 }
 
 static ALWAYS_INLINE bool walk_ended(const struct walk *walk)

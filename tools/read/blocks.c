@@ -21,24 +21,26 @@ static enum read_status read_exactly(FILE *file, void *bytes, size_t size, GErro
 static bool check_header(const struct wire_header *wire, bool whole, GError **error)
 {
 	unsigned version = le16toh(wire->version);
-	bool intact = le32toh(wire->checksum) == XXH32(wire, offsetof(struct wire_header, checksum), 0);
+	bool intact =
+		le32toh(wire->checksum) == XXH32(wire, offsetof(struct wire_header, checksum), 0);
 
 	if (memcmp(wire->magic, WIRE_MAGIC, WIRE_MAGIC_SIZE) != 0)
 		g_set_error(error, READ_ERROR, READ_ERROR_FOREIGN,
-		            "this is not a profile, or it was copied as text; give a file that "
-		            "misc.memprof.start or luajit-memprof run wrote");
+			    "this is not a profile, or it was copied as text; give a file that "
+			    "misc.memprof.start or luajit-memprof run wrote");
 	else if (!whole)
 		g_set_error(error, READ_ERROR, READ_ERROR_EMPTY,
-		            "the file is cut off inside its header, so it is empty of events; "
-		            "record it again");
+			    "the file is cut off inside its header, so it is empty of events; "
+			    "record it again");
 	else if (version > WIRE_VERSION || (intact && wire->type > STREAM_SNAPSHOT))
 		g_set_error(error, READ_ERROR, READ_ERROR_NEWER,
-		            "the file is newer than this reader (format version %u, type %u; known up to "
-		            "version %u); upgrade luajit-memprof",
-		            version, wire->type, WIRE_VERSION);
+			    "the file is newer than this reader (format version %u, type %u; known "
+			    "up to "
+			    "version %u); upgrade luajit-memprof",
+			    version, wire->type, WIRE_VERSION);
 	else if (!intact || version == 0 || wire->type == 0)
 		g_set_error(error, READ_ERROR, READ_ERROR_CORRUPT,
-		            "the file is corrupt: its header is damaged; copy or record it again");
+			    "the file is corrupt: its header is damaged; copy or record it again");
 	else
 		return true;
 	return false;
@@ -51,14 +53,14 @@ struct blocks *blocks_open(FILE *file, struct header *header, GError **error)
 	/* What a short file lacks of the magic counts as right. */
 	memcpy(wire.magic, WIRE_MAGIC, WIRE_MAGIC_SIZE);
 	enum read_status status = read_exactly(file, (char *)&wire + DECODER_MAGIC_SIZE,
-	                                       sizeof wire - DECODER_MAGIC_SIZE, error);
+					       sizeof wire - DECODER_MAGIC_SIZE, error);
 	if (status == READ_FAILED || !check_header(&wire, status == READ_ITEM, error))
 		return NULL;
 	*header = (struct header){.type = wire.type,
-	                          .format = FORMAT_NATIVE,
-	                          .version = le16toh(wire.version),
-	                          .stack_depth = le32toh(wire.stack_depth),
-	                          .sample_interval = le64toh(wire.sample_interval)};
+				  .format = FORMAT_NATIVE,
+				  .version = le16toh(wire.version),
+				  .stack_depth = le32toh(wire.stack_depth),
+				  .sample_interval = le64toh(wire.sample_interval)};
 	struct blocks *blocks = g_new0(struct blocks, 1);
 	blocks->file = file;
 	blocks->next_offset = sizeof wire;
@@ -77,9 +79,9 @@ void blocks_close(struct blocks *blocks)
 enum read_status blocks_corrupt(const struct blocks *blocks, const char *what, GError **error)
 {
 	g_set_error(error, READ_ERROR, READ_ERROR_CORRUPT,
-	            "the file is corrupt at byte %" PRIu64 ": %s; copy or record it again, or read "
-	            "the part before with head -c %" PRIu64,
-	            blocks->offset, what, blocks->offset);
+		    "the file is corrupt at byte %" PRIu64 ": %s; copy or record it again, or read "
+		    "the part before with head -c %" PRIu64,
+		    blocks->offset, what, blocks->offset);
 	return READ_FAILED;
 }
 
@@ -94,7 +96,7 @@ static bool matches(uint32_t stored, const void *bytes, size_t size, uint32_t se
 }
 
 static enum read_status read_payload(struct blocks *blocks, const struct wire_block *block,
-                                     GError **error)
+				     GError **error)
 {
 	uint32_t flags = le32toh(block->size_and_flags);
 	size_t size = flags & BLOCK_SIZE_MASK;
@@ -110,7 +112,7 @@ static enum read_status read_payload(struct blocks *blocks, const struct wire_bl
 	blocks->next_offset += sizeof *block + size;
 	if (flags & BLOCK_COMPRESSED)
 		size = ZSTD_decompressDCtx(blocks->decompressor, blocks->payload, BLOCK_MAX, stored,
-		                           size);
+					   size);
 	if (ZSTD_isError(size) || le32toh(block->main_size) > size)
 		return blocks_corrupt(blocks, "a block does not unpack", error);
 	memset(blocks->payload + size, 0, BLOCK_PADDING);
@@ -127,14 +129,15 @@ enum read_status blocks_next(struct blocks *blocks, GError **error)
 	blocks->offset = blocks->next_offset;
 	if (blocks->was_last)
 		return getc(blocks->file) == EOF
-		               ? READ_END
-		               : blocks_corrupt(blocks, "there is data after the end", error);
+			       ? READ_END
+			       : blocks_corrupt(blocks, "there is data after the end", error);
 	enum read_status status = read_exactly(blocks->file, &block, sizeof block, error);
 	if (status != READ_ITEM)
 		return status;
-	if (!matches(block.checksum, &block, offsetof(struct wire_block, checksum), blocks->count++))
+	if (!matches(block.checksum, &block, offsetof(struct wire_block, checksum),
+		     blocks->count++))
 		return blocks_corrupt(blocks, "a block's header is damaged, or a block is missing",
-		                      error);
+				      error);
 	return read_payload(blocks, &block, error);
 }
 

@@ -26,14 +26,14 @@ struct scan {
 
 /* Reads what every event has. Returns false if its site is unknown or its size impossible. */
 static ALWAYS_INLINE bool read_common(struct scan *scan, unsigned tag, struct wire_side *side,
-                                      struct event *event, uint64_t *distance)
+				      struct event *event, uint64_t *distance)
 {
 	if (tag & WIRE_HAS_SITE)
 		side->site = (uint32_t)blocks_varint(&scan->cursor);
 	if (tag & WIRE_HAS_SIZE)
 		side->size = blocks_varint(&scan->cursor);
 	*distance = wire_unzigzag(blocks_varint(&scan->address_cursor))
-	            << (tag & WIRE_UNALIGNED ? 0 : 3);
+		    << (tag & WIRE_UNALIGNED ? 0 : 3);
 	uint64_t index = side->site - scan->first_site;
 	if (unlikely(index >= scan->site_count || side->size >= SIZE_MAX_BYTES))
 		return false;
@@ -78,16 +78,16 @@ static enum read_status read_events(struct native *native, struct item *item, GE
 	const uint8_t *end = native->end;
 	const uint8_t *address_end = native->blocks->payload + native->blocks->size;
 	struct scan scan = {native->cursor, native->address_cursor,
-	                    (const uint32_t *)(void *)sites->ids->data, sites->first,
-	                    sites->ids->len};
+			    (const uint32_t *)(void *)sites->ids->data, sites->first,
+			    sites->ids->len};
 	size_t count = 0;
 
 	do {
 		if (unlikely(!read_event(native, &scan, &native->events[count++]) ||
-		             scan.address_cursor > address_end))
+			     scan.address_cursor > address_end))
 			return blocks_corrupt(native->blocks, "an event is malformed", error);
 	} while (count < BATCH && scan.cursor < end &&
-	         (*scan.cursor & WIRE_TYPE_MASK) != WIRE_RECORD);
+		 (*scan.cursor & WIRE_TYPE_MASK) != WIRE_RECORD);
 	if (scan.cursor > end || !native->started || native->decoder.header.type != STREAM_MEMORY)
 		return blocks_corrupt(native->blocks, "an event is out of place", error);
 	native->cursor = scan.cursor;
@@ -102,7 +102,7 @@ static const char *read_text(struct native *native, struct fields *fields, size_
 	size_t length;
 	const uint8_t *bytes = fields_bytes(fields, &length);
 	GString *text = g_string_append_len(g_string_truncate(native->texts[slot], 0),
-	                                    (const char *)bytes, (gssize)length);
+					    (const char *)bytes, (gssize)length);
 
 	for (size_t i = 0; i < length; i++)
 		if (!text->str[i])
@@ -114,7 +114,7 @@ static void read_clock(struct native *native, struct fields *fields, struct item
 {
 	uint64_t reason = fields_number(fields);
 	struct clock clock = {.reason = reason <= CLOCK_AT_STOP ? (enum clock_reason)reason
-	                                                        : CLOCK_AT_TICK};
+								: CLOCK_AT_TICK};
 
 	clock.microseconds = fields_number(fields);
 	clock.heap = fields_number(fields);
@@ -123,8 +123,8 @@ static void read_clock(struct native *native, struct fields *fields, struct item
 	clock.cycles = fields_number(fields);
 	clock.mark = read_text(native, fields, 0);
 	fields->bad |= native->started == (clock.reason == CLOCK_AT_START) ||
-	               clock.microseconds < native->clock.microseconds ||
-	               clock.cycles < native->clock.cycles;
+		       clock.microseconds < native->clock.microseconds ||
+		       clock.cycles < native->clock.cycles;
 	native->started = true;
 	native->clock = clock;
 	*item = (struct item){.type = ITEM_CLOCK, .clock = clock};
@@ -157,7 +157,7 @@ static void read_loaded(struct native *native, struct fields *fields, struct ite
 
 /* Returns whether the record is an item. A type or field from a newer writer is skipped. */
 static bool read_record(struct native *native, unsigned type, struct fields *fields,
-                        struct item *item)
+			struct item *item)
 {
 	fields->bad |= !native->started && type != RECORD_CLOCK;
 	switch (type) {
@@ -184,7 +184,8 @@ static enum read_status next_block(struct native *native, GError **error)
 	if (native->address_cursor != blocks->payload + blocks->size)
 		return blocks_corrupt(blocks, "a block has more addresses than events", error);
 	if (blocks->was_last && native->clock.reason != CLOCK_AT_STOP)
-		return blocks_corrupt(blocks, "the last block lacks the end of the recording", error);
+		return blocks_corrupt(blocks, "the last block lacks the end of the recording",
+				      error);
 	enum read_status status = blocks_next(blocks, error);
 	if (status == READ_ITEM) {
 		native->cursor = blocks->payload;

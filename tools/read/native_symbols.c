@@ -5,7 +5,7 @@ void native_symbols_init(struct native_symbols *native, struct symbols *symbols)
 	native->symbols = symbols;
 	for (size_t type = 0; type < G_N_ELEMENTS(native->numberings); type++)
 		native->numberings[type] =
-		        (struct numbering){1, g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+			(struct numbering){1, g_array_new(FALSE, FALSE, sizeof(uint32_t))};
 	native->depths = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	native->categories = g_ptr_array_new();
 }
@@ -19,7 +19,7 @@ void native_symbols_clear(struct native_symbols *native)
 }
 
 uint32_t native_symbols_reference(const struct native_symbols *native, enum record_type type,
-                                  struct fields *fields, bool may_be_none)
+				  struct fields *fields, bool may_be_none)
 {
 	const struct numbering *numbering = &native->numberings[type];
 	uint64_t id = fields_number(fields);
@@ -52,10 +52,10 @@ static uint32_t read_function(struct native_symbols *native, struct fields *fiel
 	uint64_t kind = fields_number(fields);
 	/* A kind from a newer writer reads as a place with its name. */
 	struct function function = {.kind = kind <= FUNCTION_CUT ? (enum function_kind)kind
-	                                                         : FUNCTION_PLACE};
+								 : FUNCTION_PLACE};
 
 	function.chunk.value =
-	        native_symbols_reference(native, RECORD_CHUNK, fields, kind > FUNCTION_STRIPPED);
+		native_symbols_reference(native, RECORD_CHUNK, fields, kind > FUNCTION_STRIPPED);
 	function.first_line = fields_small(fields);
 	function.last_line = fields_small(fields);
 	function.address = fields_number(fields);
@@ -69,8 +69,10 @@ static uint32_t read_node(struct native_symbols *native, struct fields *fields)
 	struct fields ahead = *fields;
 	uint64_t parent = fields_number(&ahead) - native->numberings[RECORD_NODE].first;
 	uint32_t depth =
-	        1 + (parent < native->depths->len ? g_array_index(native->depths, uint32_t, parent) : 0);
-	struct node node = {.parent = {native_symbols_reference(native, RECORD_NODE, fields, true)}};
+		1 + (parent < native->depths->len ? g_array_index(native->depths, uint32_t, parent)
+						  : 0);
+	struct node node = {
+		.parent = {native_symbols_reference(native, RECORD_NODE, fields, true)}};
 
 	node.function.value = native_symbols_reference(native, RECORD_FUNCTION, fields, false);
 	node.line = fields_small(fields);
@@ -103,7 +105,7 @@ static uint32_t read_site(struct native_symbols *native, struct fields *fields)
 	site.kind = kind < KIND_COUNT ? (uint32_t)kind : KIND_OTHER;
 	uint32_t category = native_symbols_reference(native, RECORD_CATEGORY, fields, true);
 	site.category = category ? g_ptr_array_index(native->categories, category - 1)
-	                         : symbols_text(native->symbols, "", 0);
+				 : symbols_text(native->symbols, "", 0);
 	return fields->bad ? 0 : symbols_add_site(native->symbols, &site).value;
 }
 
@@ -118,12 +120,12 @@ static void retire(struct native_symbols *native)
 }
 
 void native_symbols_read(struct native_symbols *native, enum record_type type,
-                         struct fields *fields)
+			 struct fields *fields)
 {
 	static uint32_t (*const readers[])(struct native_symbols *, struct fields *) = {
-	        [RECORD_CHUNK] = read_chunk, [RECORD_FUNCTION] = read_function,
-	        [RECORD_NODE] = read_node,   [RECORD_TRACE] = read_trace,
-	        [RECORD_CATEGORY] = read_category, [RECORD_SITE] = read_site,
+		[RECORD_CHUNK] = read_chunk,       [RECORD_FUNCTION] = read_function,
+		[RECORD_NODE] = read_node,         [RECORD_TRACE] = read_trace,
+		[RECORD_CATEGORY] = read_category, [RECORD_SITE] = read_site,
 	};
 
 	if (type == RECORD_RETIRE) {

@@ -24,10 +24,10 @@ void native_symbols_clear(struct native_symbols *native);
 
 /* Takes a record up to RECORD_RETIRE. A fault in it sets fields->bad. */
 void native_symbols_read(struct native_symbols *native, enum record_type type,
-                         struct fields *fields);
+			 struct fields *fields);
 
 /* Reads a field that names a symbol of this type, and returns the shared table's id for it. */
 uint32_t native_symbols_reference(const struct native_symbols *native, enum record_type type,
-                                  struct fields *fields, bool may_be_none);
+				  struct fields *fields, bool may_be_none);
 
 #endif
