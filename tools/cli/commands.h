@@ -8,6 +8,8 @@
 /* clang-format off */
 #define COMMANDS(X) \
 	X(top) \
+	X(leaks) \
+	X(annotate) \
 	X(events) \
 	/* end */
 /* clang-format on */

@@ -362,7 +362,7 @@ static uint64_t add_survivor(uint64_t block, void *data)
 	const struct ledger *ledger = data;
 	const struct tally *owner = &g_array_index(ledger->tallies, struct tally, owner_of(block));
 	watches_add_survivor(&ledger->watches, owner->watches, (uint32_t)(block >> ERA_SHIFT),
-			     ledger->profile->watches);
+			     age_of(block, ledger->age) >= OLD_AGE, ledger->profile->watches);
 	return block;
 }
 

@@ -67,9 +67,8 @@ uint32_t place_chunk_line(const char *chunk_name, uint32_t line)
 	return line && parse_block(chunk_name, &block) ? block.line + line - 1 : line;
 }
 
-node_id place_node_of_site(const struct symbols *symbols, site_id site)
+node_id place_charged_node(const struct symbols *symbols, node_id id)
 {
-	node_id id = symbols_site(symbols, site)->node;
 	while (id.value) {
 		const struct node *node = symbols_node(symbols, id);
 		enum function_kind kind = symbols_function(symbols, node->function)->kind;
@@ -78,6 +77,11 @@ node_id place_node_of_site(const struct symbols *symbols, site_id site)
 		id = node->parent;
 	}
 	return id;
+}
+
+node_id place_node_of_site(const struct symbols *symbols, site_id site)
+{
+	return place_charged_node(symbols, symbols_site(symbols, site)->node);
 }
 
 struct place place_of_node(const struct symbols *symbols, node_id id)

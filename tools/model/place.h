@@ -19,6 +19,7 @@ guint place_hash(gconstpointer place);
 gboolean place_equal(gconstpointer a, gconstpointer b);
 
 /* The innermost frame that is no built-in, or 0 if there is none. */
+node_id place_charged_node(const struct symbols *symbols, node_id node);
 node_id place_node_of_site(const struct symbols *symbols, site_id site);
 struct place place_of_site(const struct symbols *symbols, site_id site);
 struct place place_of_node(const struct symbols *symbols, node_id node);

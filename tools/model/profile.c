@@ -43,7 +43,7 @@ struct profile *profile_new(const struct profile_options *options)
 	profile->counts = g_array_new(false, true, sizeof(struct counts));
 	profile->watches = g_array_new(false, true, sizeof(struct watch));
 	profile->overrides = g_array_new(false, false, sizeof(struct override));
-	profile->complete = profile->has_clock = true;
+	profile->complete = profile->has_clock = profile->collected = true;
 	return profile;
 }
 
@@ -226,6 +226,8 @@ static bool run_pass(struct pass *pass, GError **error)
 	add_counts(pass);
 	profile->complete &= recording->complete;
 	profile->has_clock &= recording->has_clock;
+	profile->collected &= recording_collected(recording) &&
+			      (!recording->ends_early || profile->options.follow_frees);
 	profile->sampled |= pass->ledger.interval > 0;
 	profile->has_stacks |= recording->header.stack_depth > 0;
 	return true;

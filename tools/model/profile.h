@@ -47,6 +47,7 @@ struct watch {
 	float floor_bytes[HISTORY_PARTS];
 	/* How many of its live blocks were allocated in each part. */
 	double survivors[HISTORY_PARTS];
+	uint64_t old_blocks; /* of those, how many have outlived a whole collection */
 };
 
 /* `site` freed or reallocated at least one block of `owner`. */
@@ -62,6 +63,7 @@ struct profile {
 	enum stream_type type;
 	bool complete;   /* every file is */
 	bool has_clock;  /* every file has */
+	bool collected;  /* in every file, so that the live figures hold no garbage */
 	bool sampled;    /* some file is a sampled memory profile: the counts are estimates */
 	bool has_stacks; /* some file has */
 

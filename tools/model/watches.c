@@ -35,8 +35,7 @@ uint32_t watches_list(struct watches *watches, site_id site)
 	uint32_t list = watches->members->len;
 	g_array_append_vals(watches->members, numbers->data, numbers->len);
 	g_array_append_val(watches->members, end_of_list);
-	WATCHES_EACH(number, watches, list)
-	{
+	WATCHES_EACH (number, watches, list) {
 		if (*number >= watches->levels->len)
 			g_array_set_size(watches->levels, *number + 1);
 	}
@@ -89,7 +88,7 @@ static void add_floors(const struct watches *watches, guint number, struct watch
 	result->floor_bytes[HISTORY_PARTS - 1] += least;
 	for (int part = HISTORY_PARTS - 2; part >= 0; part--) {
 		for (; era > 0 && watches->era - era <= ERAS_KEPT &&
-		       (double)watches->era_starts[era] >= part_end(watches, part);
+		       (double)watches->era_starts[era + 1] > part_end(watches, part);
 		     era--)
 			least = MIN(least, past->least[era % ERAS_KEPT]);
 		result->floor_bytes[part] += least;
@@ -112,16 +111,18 @@ void watches_finish(struct watches *watches, uint64_t allocations, GArray *resul
 }
 
 /* An era that straddles parts is shared between them. */
-void watches_add_survivor(const struct watches *watches, uint32_t list, uint32_t era,
+void watches_add_survivor(const struct watches *watches, uint32_t list, uint32_t era, bool old,
 			  GArray *results)
 {
 	double start = (double)watches->era_starts[era], end = (double)watches->era_starts[era + 1];
+	WATCHES_EACH (number, watches, list)
+		g_array_index(results, struct watch, *number).old_blocks += old;
 	int part = (int)(start / part_end(watches, 0));
 	for (; part < HISTORY_PARTS && part_end(watches, part - 1) < end; part++) {
 		double overlap =
 			MIN(end, part_end(watches, part)) - MAX(start, part_end(watches, part - 1));
-		WATCHES_EACH(number, watches, list)
-		g_array_index(results, struct watch, *number).survivors[part] +=
-			overlap / (end - start);
+		WATCHES_EACH (number, watches, list)
+			g_array_index(results, struct watch, *number).survivors[part] +=
+				overlap / (end - start);
 	}
 }

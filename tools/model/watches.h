@@ -39,7 +39,7 @@ uint64_t watches_advance(struct watches *watches, uint64_t allocations);
 /* At the end of the file: adds its results to `results` (struct watch). Then each live block is
  * given to watches_add_survivor. */
 void watches_finish(struct watches *watches, uint64_t allocations, GArray *results);
-void watches_add_survivor(const struct watches *watches, uint32_t list, uint32_t era,
+void watches_add_survivor(const struct watches *watches, uint32_t list, uint32_t era, bool old,
 			  GArray *results);
 
 #define WATCHES_EACH(number, watches, list)                                                        \
@@ -48,8 +48,7 @@ void watches_add_survivor(const struct watches *watches, uint32_t list, uint32_t
 
 static inline void watches_gain(struct watches *watches, uint32_t list, double bytes)
 {
-	WATCHES_EACH(number, watches, list)
-	{
+	WATCHES_EACH (number, watches, list) {
 		struct level *level = &g_array_index(watches->levels, struct level, *number);
 		level->bytes += bytes;
 		level->most = MAX(level->most, level->bytes);
@@ -58,8 +57,7 @@ static inline void watches_gain(struct watches *watches, uint32_t list, double b
 
 static inline void watches_lose(struct watches *watches, uint32_t list, double bytes)
 {
-	WATCHES_EACH(number, watches, list)
-	{
+	WATCHES_EACH (number, watches, list) {
 		struct level *level = &g_array_index(watches->levels, struct level, *number);
 		level->bytes -= bytes;
 		level->least = MIN(level->least, level->bytes);

@@ -53,7 +53,7 @@ static site_id read_site(struct tarantool *tarantool, enum source source)
 	return cached->site;
 }
 
-/* False if nothing happened: Tarantool also writes failed allocations and frees of NULL. */
+/* False if nothing happened: Tarantool also writes failed allocations. */
 static bool read_event(struct tarantool *tarantool, enum action action, enum source source,
 		       struct event *event)
 {
@@ -64,7 +64,7 @@ static bool read_event(struct tarantool *tarantool, enum action action, enum sou
 		event->old_size = tarantool_input_number(input);
 	}
 	if (action == ACTION_FREE)
-		return event->old_address != 0;
+		return true;
 	event->address = tarantool_input_number(input);
 	event->size = tarantool_input_number(input);
 	event->type = action == ACTION_ALLOC ? EVENT_ALLOC : EVENT_REALLOC;

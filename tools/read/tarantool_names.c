@@ -82,6 +82,7 @@ function_id tarantool_names_c(const struct tarantool_names *names, uint64_t addr
 	if (node) {
 		const struct entry *entry = g_tree_node_value(node);
 		function.symbol = entry->name;
+		function.address = entry->key;
 	}
 	return symbols_add_function(names->symbols, &function);
 }

@@ -73,7 +73,7 @@ static void find_limits_of_stacks(GArray *findings, const struct profile *profil
 	const char *unit = cpu ? "samples" : "bytes";
 	if (stripped)
 		findings_add(
-			findings, "stripped",
+			findings, FINDING_STRIPPED,
 			"%s of the %s come from stripped bytecode, which has no line numbers, "
 			"so it is reported by function. Compile it with luajit -bg to see lines.",
 			text_percent(stripped, total).text, unit);
@@ -143,14 +143,19 @@ void findings_add_changed_sources(GArray *findings, const struct sources *source
 			     "shown. Point --source-root at the recorded version to see them.");
 }
 
-bool findings_blame_outside(const GArray *findings)
+const struct finding *findings_find(const GArray *findings, const char *id)
 {
 	for (guint i = 0; i < findings->len; i++) {
-		const char *id = g_array_index(findings, struct finding, i).id;
-		if (strcmp(id, FRAGMENTATION) == 0 || strcmp(id, NATIVE_MEMORY) == 0)
-			return true;
+		const struct finding *finding = &g_array_index(findings, struct finding, i);
+		if (strcmp(finding->id, id) == 0)
+			return finding;
 	}
-	return false;
+	return NULL;
+}
+
+bool findings_blame_outside(const GArray *findings)
+{
+	return findings_find(findings, FRAGMENTATION) || findings_find(findings, NATIVE_MEMORY);
 }
 
 /* Only a terminal gets line breaks: in a pipe, a sentence stays whole for grep. */

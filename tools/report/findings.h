@@ -9,6 +9,8 @@
 #include "report/source.h"
 #include "report/style.h"
 
+#define FINDING_STRIPPED "stripped"
+
 struct finding {
 	const char *id; /* stable; doc/reports.md lists them */
 	char *text;     /* whole sentences, with none of the users' text */
@@ -19,6 +21,8 @@ GArray *findings_of(const struct profile *profile);
 void findings_add(GArray *findings, const char *id, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* After the source lines of a report have been looked up. */
 void findings_add_changed_sources(GArray *findings, const struct sources *sources);
+
+const struct finding *findings_find(const GArray *findings, const char *id);
 
 /* Whether some of them say that the process grew outside the Lua heap. */
 bool findings_blame_outside(const GArray *findings);

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "model/filter.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* A file on disk, or a chunk's own text. */
@@ -33,8 +35,7 @@ static void text_free(void *data)
 	g_free(text);
 }
 
-/* Lines end as they do for Lua: with LF, CR, or one of each in either order. */
-static GPtrArray *split_lines(char *bytes, size_t size)
+GPtrArray *source_split_lines(char *bytes, size_t size)
 {
 	GPtrArray *lines = g_ptr_array_new();
 	char *end = bytes + size;
@@ -58,7 +59,7 @@ static struct text *add_text(struct sources *sources, const char *path, char *by
 {
 	struct text *text = g_new(struct text, 1);
 	*text = (struct text){g_strdup(path), bytes, size, XXH32(bytes, size, 0), NULL};
-	text->lines = split_lines(bytes, size);
+	text->lines = source_split_lines(bytes, size);
 	g_ptr_array_add(sources->texts, text);
 	return text;
 }
@@ -110,6 +111,18 @@ static struct source *new_source(const struct text *text, bool changed)
 	return g_memdup2(&source, sizeof source);
 }
 
+static bool is_as_loaded(const struct text *text, const struct chunk *chunk)
+{
+	return text->size == chunk->size && text->digest == chunk->digest;
+}
+
+/* Nothing is known of the whole file if the chunk is a part of it, or has no size. */
+static bool has_changed(const struct text *text, const struct chunk *chunk)
+{
+	return chunk->size && place_chunk_form(chunk->name) != CHUNK_BLOCK &&
+	       !is_as_loaded(text, chunk);
+}
+
 /* The first candidate that is what was loaded, or else the first that exists. */
 static struct source *find_file(struct sources *sources, const struct chunk *chunk, bool block)
 {
@@ -122,8 +135,7 @@ static struct source *find_file(struct sources *sources, const struct chunk *chu
 		const struct text *text = read_text(sources, paths->pdata[i]);
 		if (!text)
 			continue;
-		if (block || !chunk->size ||
-		    (text->size == chunk->size && text->digest == chunk->digest))
+		if (!has_changed(text, chunk))
 			return new_source(text, false);
 		first = first ? first : text;
 	}
@@ -151,6 +163,39 @@ const struct source *sources_find(struct sources *sources, chunk_id chunk)
 		g_hash_table_insert(sources->by_chunk, key, source);
 	}
 	return source;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+bool sources_claim(struct sources *sources, chunk_id id, const char *wanted)
+{
+	const struct chunk *chunk = symbols_chunk(sources->profile->symbols, id);
+	g_autofree char *file = place_chunk_file(chunk->name);
+	const struct source *found = sources_find(sources, id);
+	const struct text *text = read_text(sources, wanted);
+	bool named = filter_matches_file(wanted, file);
+	if (!text)
+		return named;
+	bool ends_with_file = filter_matches_file(file, wanted);
+	if (found && (!found->path || is_same_file(found->path, wanted)))
+		return found->path || named;
+	if (found && !found->changed && chunk->size)
+		return named || is_as_loaded(text, chunk);
+	if (!is_as_loaded(text, chunk) && !ends_with_file && !(named && !found))
+		return named;
+	/* Others may hold the old answer, so it is changed in place. */
+	g_autofree struct source *source = new_source(text, has_changed(text, chunk));
+	if (found)
+		*(struct source *)found = *source;
+	else
+		g_hash_table_insert(sources->by_chunk, GUINT_TO_POINTER(id.value),
+				    g_steal_pointer(&source));
+	return true;
 }
 
 const char *sources_line(struct sources *sources, struct place place)

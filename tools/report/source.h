@@ -25,10 +25,18 @@ void sources_free(struct sources *sources);
 /* NULL if it cannot be found. Index its lines with place_line(). */
 const struct source *sources_find(struct sources *sources, chunk_id chunk);
 
+/* Whether the user means this chunk by `wanted`: a path, the end of one, or a glob. If it is a file
+ * and no better one was found, it becomes the chunk's source. */
+bool sources_claim(struct sources *sources, chunk_id chunk, const char *wanted);
+
 /* The text of a place without its indentation; NULL if its file is missing or has changed. */
 const char *sources_line(struct sources *sources, struct place place);
 
 /* How many of the chunks that were looked for have changed. */
 unsigned sources_changed_count(const struct sources *sources);
+
+/* Cuts text, which has a NUL after its size, into lines in place. They end as they do for Lua: with
+ * LF, CR, or one of each in either order. */
+GPtrArray *source_split_lines(char *bytes, size_t size);
 
 #endif

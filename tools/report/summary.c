@@ -4,7 +4,7 @@
 struct extent {
 	struct moment start, end;
 	uint64_t microseconds;
-	bool has_mapped, has_resident, collected;
+	bool has_mapped, has_resident;
 };
 
 static void add_moment(struct moment *sum, const struct moment *moment)
@@ -17,7 +17,7 @@ static void add_moment(struct moment *sum, const struct moment *moment)
 
 static struct extent extent_of(const struct profile *profile)
 {
-	struct extent extent = {.has_mapped = true, .has_resident = true, .collected = true};
+	struct extent extent = {.has_mapped = true, .has_resident = true};
 	for (guint i = 0; i < profile->recordings->len; i++) {
 		const struct recording *recording = profile_recording(profile, i);
 		const struct moment *start = &recording->start, *end = &recording->end;
@@ -27,8 +27,6 @@ static struct extent extent_of(const struct profile *profile)
 			MAX(extent.microseconds, end->microseconds - start->microseconds);
 		extent.has_mapped &= start->mapped && end->mapped;
 		extent.has_resident &= start->resident && end->resident;
-		extent.collected &= recording_collected(recording) &&
-				    (!recording->ends_early || profile->options.follow_frees);
 	}
 	return extent;
 }
@@ -85,8 +83,7 @@ static void print_files(FILE *out, const struct profile *profile, const struct e
 	fputc('\n', out);
 }
 
-static void print_totals(FILE *out, const struct profile *profile, const struct extent *extent,
-			 const struct style *style)
+static void print_totals(FILE *out, const struct profile *profile, const struct style *style)
 {
 	const struct counts *total = &profile->total;
 	print_label(out, style, "Allocated");
@@ -111,7 +108,8 @@ static void print_totals(FILE *out, const struct profile *profile, const struct 
 	print_estimate(out, text_bytes(total->live_bytes),
 		       summary_bytes_error(total->variance.live_bytes));
 	fprintf(out, " in %s blocks%s\n", text_count(total->live_blocks).text,
-		extent->collected ? ", after a full collection" : ", with any uncollected garbage");
+		profile->collected ? ", after a full collection"
+				   : ", with any uncollected garbage");
 	if (!profile->has_clock)
 		return;
 	print_label(out, style, "Short-lived");
@@ -133,7 +131,7 @@ void summary_print(FILE *out, const struct profile *profile, const struct style 
 		fprintf(out, "%s\n", text_count(profile->total.samples).text);
 		return;
 	}
-	print_totals(out, profile, &extent, style);
+	print_totals(out, profile, style);
 	if (!profile->has_clock)
 		return;
 	print_label(out, style, "Memory");
@@ -161,6 +159,12 @@ static json_t *change_json(bool known, uint64_t start, uint64_t end)
 static json_t *seconds_json(bool known, uint64_t microseconds)
 {
 	return known ? json_real((double)microseconds / 1e6) : json_null();
+}
+
+json_t *summary_json_place(const char *name, const char *file, uint32_t line)
+{
+	return json_pack("{so so so}", "name", text_for_json(name), "file", text_for_json(file),
+			 "line", line ? json_integer(line) : json_null());
 }
 
 void summary_json_counts(json_t *object, const struct profile *profile, const struct counts *counts)
@@ -230,7 +234,7 @@ json_t *summary_json(const struct profile *profile)
 			object,
 			json_pack(
 				"{sb sb so so so}", "sampled", profile->sampled, "collected",
-				extent.collected, "heap",
+				profile->collected, "heap",
 				change_json(profile->has_clock, start->heap, end->heap), "mapped",
 				change_json(extent.has_mapped, start->mapped, end->mapped),
 				"resident",

@@ -11,6 +11,9 @@ void summary_print(FILE *out, const struct profile *profile, const struct style 
 /* An object with `complete`, `heap`, `total` and the rest that doc/json.md lists. */
 json_t *summary_json(const struct profile *profile);
 
+/* The start of a row: `name`, `file` and `line`. NULL and 0 become null. */
+json_t *summary_json_place(const char *name, const char *file, uint32_t line);
+
 /* Sets the figures of a row in a JSON object; with their errors, if they are estimates. */
 void summary_json_counts(json_t *object, const struct profile *profile,
 			 const struct counts *counts);

@@ -45,6 +45,12 @@ void table_cell(struct table *table, const char *text)
 	g_ptr_array_add(table->cells, safe);
 }
 
+void table_skip_to_last(struct table *table, unsigned count)
+{
+	for (guint i = count; i < table->columns->len; i++)
+		table_cell(table, "");
+}
+
 static void print_row(const struct table *table, guint first, FILE *out, const struct style *style)
 {
 	size_t printed = 0, position = 0;
@@ -78,4 +84,11 @@ void table_print(struct table *table, FILE *out, const struct style *style)
 	g_array_unref(table->columns);
 	g_ptr_array_unref(table->cells);
 	g_free(table);
+}
+
+void table_print_rest(FILE *out, const char *amount, size_t rows)
+{
+	if (rows > 0)
+		fprintf(out, "... and %s in %s more row%s; --limit 0 shows all\n", amount,
+			text_count(rows).text, rows == 1 ? "" : "s");
 }

@@ -20,7 +20,12 @@ struct table *table_new(void);
 void table_column(struct table *table, const char *title, enum alignment alignment, enum tint tint);
 /* Fills the next cell, row by row. */
 void table_cell(struct table *table, const char *text);
+/* Starts a row whose cells are empty but for the last `count`. */
+void table_skip_to_last(struct table *table, unsigned count);
 /* Prints it and frees it. The last column, if it is faint, is cut to fit the style's width. */
 void table_print(struct table *table, FILE *out, const struct style *style);
+
+/* The line under a table that --limit has shortened; nothing if `rows` is 0. */
+void table_print_rest(FILE *out, const char *amount, size_t rows);
 
 #endif

@@ -126,10 +126,7 @@ static void print_rest(FILE *out, const GPtrArray *rows, const struct top_option
 	struct counts rest = {0};
 	for (guint i = shown; i < rows->len; i++)
 		counts_add(&rest, &((const struct row *)rows->pdata[i])->self);
-	if (shown < rows->len)
-		fprintf(out, "... and %s in %s more row%s; --limit 0 shows all\n",
-			measure_text(&rest, options->order).text,
-			text_count(rows->len - shown).text, rows->len - shown == 1 ? "" : "s");
+	table_print_rest(out, measure_text(&rest, options->order).text, rows->len - shown);
 }
 
 static GArray *find(const struct profile *profile, const struct top_options *options)
@@ -167,9 +164,7 @@ void top_print(FILE *out, const struct profile *profile, struct sources *sources
 
 static json_t *row_json(const struct profile *profile, const struct row *row)
 {
-	json_t *object = json_pack("{so so so}", "name", text_for_json(row->name), "file",
-				   text_for_json(row->file), "line",
-				   row->line ? json_integer(row->line) : json_null());
+	json_t *object = summary_json_place(row->name, row->file, row->line);
 	if (profile->type == STREAM_MEMORY)
 		json_object_set_new(object, "kind", text_for_json(main_kind(profile, row)));
 	summary_json_counts(object, profile, &row->self);

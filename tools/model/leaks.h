@@ -1,0 +1,43 @@
+/* What is still live at the end, by stack and kind, and how it came to be: by steady growth, or by
+ * filling once. doc/leaks.md gives the rules. */
+#ifndef MEMPROF_MODEL_LEAKS_H
+#define MEMPROF_MODEL_LEAKS_H
+
+#include "model/filter.h"
+#include "model/profile.h"
+
+enum trend {
+	TREND_GROWING,
+	TREND_DOUBLING, /* one block that is replaced by larger ones */
+	TREND_FILLED_ONCE,
+	TREND_RECENT,  /* it came too late to tell */
+	TREND_UNKNOWN, /* it may be garbage */
+	TREND_VM,      /* the VM's own working memory */
+};
+
+struct leak {
+	node_id node; /* the stack; by line, one of its stacks */
+	uint32_t kind;
+	struct counts counts;
+	const struct watch *watch;
+	enum trend trend;
+};
+
+struct leaks;
+
+/* By line, the stacks that end in one line are one leak. */
+struct leaks *leaks_new(bool by_line);
+void leaks_free(struct leaks *leaks);
+
+/* Sets what the profile must be read with; that includes `data`. */
+void leaks_prepare(struct leaks *leaks, struct profile_options *options);
+
+/* An array of struct leak: those that grow and hold 1% or more come first; else the largest. */
+GArray *leaks_list(struct leaks *leaks, const struct profile *profile, const struct filter *filter);
+
+static inline bool trend_grows(enum trend trend)
+{
+	return trend == TREND_GROWING || trend == TREND_DOUBLING;
+}
+
+#endif
