@@ -46,8 +46,6 @@ void leaks_free(struct leaks *leaks)
 	g_free(leaks);
 }
 
-/* The trace is left out: a block that keeps doubling moves between interpreted and compiled code.
- */
 static uint32_t watch_of(struct leaks *leaks, const struct symbols *symbols, site_id id)
 {
 	const struct site *site = symbols_site(symbols, id);
@@ -124,18 +122,9 @@ static enum trend judge_history(const struct watch *watch, const struct profile 
 	return rose_late ? TREND_RECENT : TREND_FILLED_ONCE;
 }
 
-static bool is_of_the_vm(const struct symbols *symbols, node_id node)
-{
-	static const char *const names[] = {PLACE_JIT, PLACE_STRING_TABLE, PLACE_SCRATCH,
-					    PLACE_COLLECTOR, NULL};
-	const struct function *function =
-		symbols_function(symbols, symbols_node(symbols, node)->function);
-	return function->kind == FUNCTION_PLACE && g_strv_contains(names, function->name);
-}
-
 static enum trend judge(const struct leak *leak, const struct profile *profile)
 {
-	if (is_of_the_vm(profile->symbols, leak->node))
+	if (place_is_of_the_vm(profile->symbols, place_of_node(profile->symbols, leak->node)))
 		return TREND_VM;
 	enum trend trend = judge_history(leak->watch, profile);
 	if (profile->collected)

@@ -62,15 +62,21 @@ ALWAYS_INLINE struct tally *settle_peak(struct run *run, uint32_t site, unsigned
 
 ALWAYS_INLINE struct weight weigh(const struct run *run, uint64_t size, unsigned features)
 {
-	return sampling_weight(size, features & SAMPLING ? run->ledger->interval : 0);
+	if (!(features & SAMPLING))
+		return sampling_weight(size, 0);
+	struct weight weight = sampling_weight(size, run->ledger->interval);
+	run->ledger->drift += weight.bytes_variance;
+	return weight;
 }
 
-ALWAYS_INLINE void follow_heap(struct run *run)
+/* The largest of many estimates is mostly their noise, so only what is sure of each one counts. */
+ALWAYS_INLINE void follow_heap(struct run *run, unsigned features)
 {
-	if (run->heap > run->highest) {
-		run->highest = run->heap;
-		if (run->heap > run->ledger->peak) {
-			run->ledger->peak = run->heap;
+	double heap = features & SAMPLING ? run->heap - 2 * sqrt(run->ledger->drift) : run->heap;
+	if (heap > run->highest) {
+		run->highest = heap;
+		if (heap > run->ledger->peak) {
+			run->ledger->peak = heap;
 			run->peak_number++;
 		}
 	}
@@ -164,7 +170,7 @@ ALWAYS_INLINE void book_alloc(struct run *run, const struct event *event, unsign
 	tally->allocated_bytes += weight.bytes;
 	if (features & WATCHING)
 		watches_gain(&run->ledger->watches, tally->watches, weight.bytes);
-	follow_heap(run);
+	follow_heap(run, features);
 }
 
 ALWAYS_INLINE void book_free(struct run *run, const struct event *event, unsigned features)
@@ -197,7 +203,7 @@ ALWAYS_INLINE void book_realloc(struct run *run, const struct event *event, unsi
 	if (features & WATCHING)
 		watches_move(&run->ledger->watches, old_watches, old.bytes, tally->watches,
 			     new.bytes);
-	follow_heap(run);
+	follow_heap(run, features);
 }
 
 static struct run begin_run(struct ledger *ledger)
@@ -317,6 +323,7 @@ uint64_t ledger_book_clock(struct ledger *ledger, const struct clock *clock)
 	/* An estimate drifts, and misses the frees of older blocks: each reading sets it right. */
 	if (!ledger->has_clock || ledger->interval)
 		ledger->heap = (double)clock->heap;
+	ledger->drift = 0;
 	ledger->has_clock = true;
 	if (ledger->heap > ledger->peak) {
 		ledger->peak = ledger->heap;

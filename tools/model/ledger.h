@@ -34,6 +34,7 @@ struct ledger {
 	bool has_clock; /* if not, the heap is just the recorded blocks */
 	double heap, peak;
 	double highest; /* since the last reading */
+	double drift;   /* the variance of the estimate of `heap` */
 	uint64_t peak_number;
 	uint64_t allocations; /* events that made a block, unweighted */
 	uint64_t cycles;      /* at the last reading */

@@ -95,6 +95,14 @@ struct place place_of_site(const struct symbols *symbols, site_id site)
 	return place_of_node(symbols, place_node_of_site(symbols, site));
 }
 
+bool place_is_of_the_vm(const struct symbols *symbols, struct place place)
+{
+	static const char *const names[] = {PLACE_JIT, PLACE_STRING_TABLE, PLACE_SCRATCH,
+					    PLACE_COLLECTOR, NULL};
+	const struct function *function = symbols_function(symbols, place.function);
+	return function->kind == FUNCTION_PLACE && g_strv_contains(names, function->name);
+}
+
 static const char *chunk_name_of(const struct symbols *symbols, function_id function)
 {
 	return symbols_chunk(symbols, symbols_function(symbols, function)->chunk)->name;

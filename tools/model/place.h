@@ -24,6 +24,9 @@ node_id place_node_of_site(const struct symbols *symbols, site_id site);
 struct place place_of_site(const struct symbols *symbols, site_id site);
 struct place place_of_node(const struct symbols *symbols, node_id node);
 
+/* Whether it is the compiler, the collector, the string table or the scratch buffer. */
+bool place_is_of_the_vm(const struct symbols *symbols, struct place place);
+
 /* "a.lua:3"; for a place that has no line, the name of its function. */
 char *place_name(const struct symbols *symbols, struct place place);
 /* "M.decode (a.lua:3)", or as place_name if the function has no name or the place no line. */

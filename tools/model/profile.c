@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/ledger.h"
+#include "model/place.h"
 #include "model/window.h"
 
 #define EVENTS_BETWEEN_PROGRESS (1 << 18)
@@ -16,6 +17,8 @@ struct pass {
 	struct window window;
 	uint64_t timed_peak; /* the number of the peak that has its time */
 	size_t events_since_progress;
+	uint64_t cycles;      /* at the last reading */
+	uint64_t idle_cycles; /* that have ended since the program last allocated */
 };
 
 static site_id add_before_start(struct symbols *symbols)
@@ -59,6 +62,17 @@ void profile_free(struct profile *profile)
 	g_free(profile);
 }
 
+static bool program_allocates(const struct symbols *symbols, const struct event *events,
+			      size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (events[i].address &&
+		    !place_is_of_the_vm(symbols, place_of_site(symbols, events[i].site)))
+			return true;
+	}
+	return false;
+}
+
 static void take_events(struct pass *pass, const struct event *events, size_t count)
 {
 	const struct profile_options *options = &pass->profile->options;
@@ -66,6 +80,9 @@ static void take_events(struct pass *pass, const struct event *events, size_t co
 		ledger_book(&pass->ledger, events, count);
 	else if (pass->window.state == WINDOW_AFTER && options->follow_frees)
 		ledger_book_frees(&pass->ledger, events, count);
+
+	if (pass->idle_cycles && program_allocates(pass->profile->symbols, events, count))
+		pass->idle_cycles = 0;
 
 	pass->events_since_progress += count;
 	if (pass->events_since_progress >= EVENTS_BETWEEN_PROGRESS && options->on_progress) {
@@ -85,6 +102,8 @@ static void take_moment(struct pass *pass, const struct moment *moment)
 
 static void take_clock(struct pass *pass, const struct clock *clock)
 {
+	pass->idle_cycles += clock->cycles - pass->cycles;
+	pass->cycles = clock->cycles;
 	if (!window_pass(&pass->window, clock))
 		return;
 	struct moment moment = {.microseconds =
@@ -192,9 +211,11 @@ static void add_counts(struct pass *pass)
 	}
 	if (profile->type != STREAM_MEMORY)
 		return;
-	pass->recording->peak_bytes = MAX(counts_round(ledger->peak), recorded_peak);
-	add_to_site(profile, profile->before_start.value,
-		    &(struct counts){.peak_bytes = pass->recording->peak_bytes - recorded_peak});
+	/* Estimates can add up to more than the heap that the VM counted. */
+	uint64_t peak = pass->recording->peak_bytes = counts_round(ledger->peak);
+	uint64_t older = peak - MIN(peak, recorded_peak);
+	add_to_site(profile, profile->before_start.value, &(struct counts){.peak_bytes = older});
+	profile->total.peak_bytes -= recorded_peak + older - peak;
 }
 
 static bool run_pass(struct pass *pass, GError **error)
@@ -222,6 +243,9 @@ static bool run_pass(struct pass *pass, GError **error)
 	}
 	if (!recording->complete)
 		take_last_events(pass);
+	/* Two ends of collections with no allocation after the first are what collectgarbage()
+	 * leaves. A sample would miss the allocations. */
+	recording->collected_by_program = pass->idle_cycles >= 2 && !pass->ledger.interval;
 	ledger_finish(&pass->ledger);
 	add_counts(pass);
 	profile->complete &= recording->complete;
@@ -244,6 +268,8 @@ bool profile_read_from(struct profile *profile, struct reader *reader, GError **
 			    .reader = reader,
 			    .recording = recording_new(reader_name(reader), header)};
 	profile->type = header->type;
+	symbols_ignore_traces(profile->symbols,
+			      !profile->options.traces && header->format == FORMAT_NATIVE);
 	g_ptr_array_add(profile->recordings, pass.recording);
 	ledger_init(&pass.ledger, profile, header);
 	window_init(&pass.window, profile->options.from, profile->options.to);

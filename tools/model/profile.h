@@ -22,6 +22,7 @@ struct profile_options {
 	const char *from, *to;
 	bool follow_frees; /* live figures leave out what is freed after the window, too */
 
+	bool traces;    /* keep site.trace; in Tarantool's files it is always kept */
 	bool overrides; /* fill profile->overrides */
 	bool history;   /* fill the history of each watch */
 

@@ -33,7 +33,8 @@ const char *recording_note(const struct recording *recording, const char *key)
 
 bool recording_collected(const struct recording *recording)
 {
-	return recording->complete && g_strcmp0(recording_note(recording, "collected"), "1") == 0;
+	return recording->complete && (recording->collected_by_program ||
+				       g_strcmp0(recording_note(recording, "collected"), "1") == 0);
 }
 
 void recording_add_note(struct recording *recording, const struct note *note)

@@ -40,6 +40,7 @@ struct recording {
 
 	GHashTable *notes;
 	uint64_t timeline_step;
+	bool collected_by_program;
 };
 
 struct recording *recording_new(const char *name, const struct header *header);
@@ -48,7 +49,7 @@ void recording_free(struct recording *recording);
 /* The last value that the file gave for this key, or NULL. */
 const char *recording_note(const struct recording *recording, const char *key);
 
-/* Whether the recorder collected just before the file's end, so that no garbage is live. */
+/* Whether the recorder or the program collected after the last allocation: no garbage is live. */
 bool recording_collected(const struct recording *recording);
 
 void recording_add_note(struct recording *recording, const struct note *note);

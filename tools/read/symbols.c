@@ -13,6 +13,7 @@ struct table {
 	GPtrArray *entries;
 	GHashTable *ids;
 	size_t entry_size;
+	bool ignored;
 };
 
 struct symbols {
@@ -78,8 +79,8 @@ static void table_clear(struct table *table)
 
 static uint32_t table_add(struct table *table, const void *entry)
 {
-	gpointer id;
-	if (g_hash_table_lookup_extended(table->ids, entry, NULL, &id))
+	gpointer id = NULL;
+	if (table->ignored || g_hash_table_lookup_extended(table->ids, entry, NULL, &id))
 		return GPOINTER_TO_UINT(id);
 	void *copy = g_memdup2(entry, table->entry_size);
 	g_hash_table_insert(table->ids, copy, GUINT_TO_POINTER(table->entries->len));
@@ -114,7 +115,7 @@ DEFINE_TABLE(site)
 
 struct symbols *symbols_new(void)
 {
-	struct symbols *symbols = g_new(struct symbols, 1);
+	struct symbols *symbols = g_new0(struct symbols, 1);
 	symbols->texts = g_string_chunk_new(4096);
 	table_init(&symbols->chunks, sizeof(struct chunk), chunk_hash, chunk_equal);
 	table_init(&symbols->functions, sizeof(struct function), function_hash, function_equal);
@@ -145,6 +146,11 @@ void symbols_free(struct symbols *symbols)
 	table_clear(&symbols->sites);
 	g_string_chunk_free(symbols->texts);
 	g_free(symbols);
+}
+
+void symbols_ignore_traces(struct symbols *symbols, bool ignore)
+{
+	symbols->traces.ignored = ignore;
 }
 
 const char *symbols_text(struct symbols *symbols, const void *bytes, size_t length)

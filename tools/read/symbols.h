@@ -4,6 +4,7 @@
 #ifndef MEMPROF_READ_SYMBOLS_H
 #define MEMPROF_READ_SYMBOLS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -62,6 +63,10 @@ void symbols_free(struct symbols *symbols);
 /* Copies users' text, any bytes, with each NUL as '?'. Equal texts give equal pointers.
  * The strings in the entries given to symbols_add_* must come from here. */
 const char *symbols_text(struct symbols *symbols, const void *bytes, size_t length);
+
+/* While traces are ignored, each one that is added is 0. A program may compile new ones for ever,
+ * and each would multiply the sites of its lines. */
+void symbols_ignore_traces(struct symbols *symbols, bool ignore);
 
 chunk_id symbols_add_chunk(struct symbols *symbols, const struct chunk *chunk);
 function_id symbols_add_function(struct symbols *symbols, const struct function *function);

@@ -5,8 +5,10 @@
 #include "model/place.h"
 #include "report/text.h"
 
-/* Machine code, the recorder's own tables and the allocator's spare room stay below this. */
+/* Machine code and the recorder's buffers stay below this, and its tables below so much an entry.
+ */
 #define NOTABLE_GROWTH (4 << 20)
+#define RECORDER_BYTES_AN_ENTRY 64
 #define PARAGRAPH_WIDTH 96
 
 #define FRAGMENTATION "fragmentation"
@@ -106,14 +108,16 @@ static void find_growth_outside(GArray *findings, const struct profile *profile)
 		if (start->resident && end->resident)
 			outside += growth(start->resident, end->resident) - MAX(mapped, 0);
 	}
-	if (unused >= MAX(NOTABLE_GROWTH, heap / 2))
+	double entries =
+		(double)symbols_node_count(profile->symbols) + symbols_site_count(profile->symbols);
+	if (unused >= MAX(2 * NOTABLE_GROWTH, heap / 2))
 		findings_add(findings, FRAGMENTATION,
-			     "Fragmentation: the allocator holds %s more that is outside the Lua "
-			     "heap's live blocks than at the start. Those blocks were freed, but "
-			     "survivors between them keep their pages from going back to the "
-			     "system. Lower the peak: top --sort peak shows what filled it.",
+			     "Fragmentation: the allocator's unused room grew by %s, which is "
+			     "outside the Lua heap. Blocks were freed, but survivors between them "
+			     "keep their pages from going back to the system. Lower the peak: "
+			     "luajit-memprof top --sort peak shows what filled it.",
 			     text_bytes(counts_round(unused)).text);
-	if (outside >= MAX(NOTABLE_GROWTH, heap / 4))
+	if (outside >= MAX(NOTABLE_GROWTH + entries * RECORDER_BYTES_AN_ENTRY, heap / 4))
 		findings_add(
 			findings, NATIVE_MEMORY,
 			"Native memory: the process grew by %s outside the Lua heap, which no "

@@ -48,6 +48,17 @@ static bool fell_before_end(const struct recording *recording)
 	return highest / 2 >= end->heap && highest - end->heap >= NOTABLE_FALL;
 }
 
+static uint64_t resident_growth(const struct profile *profile)
+{
+	uint64_t growth = 0;
+	for (guint i = 0; i < profile->recordings->len; i++) {
+		const struct recording *recording = profile_recording(profile, i);
+		growth += recording->end.resident -
+			  MIN(recording->end.resident, recording->start.resident);
+	}
+	return growth;
+}
+
 static void find_growth(GArray *findings, const struct profile *profile, const GArray *list)
 {
 	uint64_t growing = 0, live = 0;
@@ -58,6 +69,9 @@ static void find_growth(GArray *findings, const struct profile *profile, const G
 		growing += trend_grows(leak->trend) ? leak->counts.live_bytes : 0;
 		c_types |= trend_grows(leak->trend) && leak->kind == KIND_CTYPE;
 	}
+	/* Beside far larger growth elsewhere, this would send the reader the wrong way. */
+	if (findings_blame_outside(findings) && growing < resident_growth(profile) / 10)
+		return;
 	if (growing)
 		findings_add(
 			findings, "growth",

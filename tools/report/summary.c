@@ -94,7 +94,8 @@ static void print_totals(FILE *out, const struct profile *profile, const struct 
 	fprintf(out, " allocs and %s reallocs\n", text_count(total->reallocs).text);
 
 	print_label(out, style, "Peak");
-	fprintf(out, "%s%s", profile->sampled ? "about " : "", text_bytes(total->peak_bytes).text);
+	fprintf(out, "%s%s", profile->sampled ? "at least " : "",
+		text_bytes(total->peak_bytes).text);
 	if (!profile->has_clock)
 		fputs(" of recorded blocks", out);
 	else if (profile->recordings->len == 1)

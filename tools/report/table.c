@@ -4,7 +4,7 @@
 
 enum {
 	GAP = 2,
-	WIDEST_PADDING = 60, /* one huge name must not push every row aside */
+	WIDEST_PADDING = 100, /* one huge name must not push every row aside */
 	NARROWEST_CUT = 24,
 };
 
