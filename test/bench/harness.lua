@@ -37,7 +37,7 @@ end
 function bench.seeded()
   make "bench-seeded"
   return ("%s/seeded/stock/%s/src/luajit"):format(t.build, t.flavour),
-    t.build .. "/seeded/bin/luajit"
+    t.build .. "/seeded/bin/luajit-for-valgrind"
 end
 
 -- The command with which the peer reads FILE; `flag` is "-tm" or "-ts". Its parsers are Lua
@@ -52,10 +52,12 @@ function bench.peer_parser(flag, file)
 end
 
 -- The command that runs a workload of the corpus.
--- `options`: out (record there), start (options of misc.memprof.start), scale (times SCALE).
+-- `options`: out (record there), start (options of misc.memprof.start), scale (times SCALE),
+-- jit ("off").
 function bench.workload(vm, name, options)
   options = options or {}
   local command = { vm, t.corpus("workloads/run.lua"), name, options.out }
+  if options.jit then table.insert(command, 2, "-j" .. options.jit) end
   for key, value in tablex.sort(options.start or {}) do
     command[#command + 1] = ("%s=%d"):format(key, value)
   end
@@ -107,8 +109,18 @@ function bench.interleave(commands, runs)
   return results
 end
 
+local function instructions_by_file(path_of_counts)
+  local counts, file = {}, nil
+  for line in io.lines(path_of_counts) do
+    file = line:match("^fl=(.*)") or file
+    local count = line:match("^%d+ (%d+)$")
+    if count then counts[file] = (counts[file] or 0) + count end
+  end
+  return counts
+end
+
 -- Counts the instructions of {name = command} with valgrind, JOBS at a time. The counts repeat
--- exactly for the VMs of bench.seeded. Returns {name = count}.
+-- exactly for the VMs of bench.seeded. Returns {name = count}, and {name = {source file = count}}.
 -- Cachegrind counts as callgrind does, but keeps no call graph, which grows by gigabytes when
 -- traces jump to one another.
 function bench.instructions(commands)
@@ -125,9 +137,12 @@ function bench.instructions(commands)
   end
   t.ok({ "xargs", "-0", "-n1", "-P" .. t.size("JOBS", 2), "sh", "-c" },
     { stdin = table.concat(jobs, "\0"), timeout = 3600 })
-  return tablex.pairmap(function(name)
-    return tonumber(t.read(folder .. "/" .. name):match("\nsummary: (%d+)")), name
-  end, commands)
+  local totals, by_file = {}, {}
+  for name in pairs(commands) do
+    totals[name] = tonumber(t.read(folder .. "/" .. name):match("\nsummary: (%d+)"))
+    by_file[name] = instructions_by_file(folder .. "/" .. name)
+  end
+  return totals, by_file
 end
 
 function bench.heading(text)

@@ -2,30 +2,53 @@
 local bench = require "bench.harness"
 local t = require "support"
 
-local TARGETS = {
-  json = { scale = 0.2, off = 1.01, sampling = 1.02 },
-  lint = { scale = 0.2, off = 1.01, sampling = 1.02 },
-  churn = { scale = 0.1, off = 1.02, sampling = 1.05 },
-  trees = { scale = 0.25, off = 1.02, sampling = 1.05 },
+-- Which traces lint compiles depends on addresses: moving its heap by a few bytes changes its
+-- count by a tenth. So two VMs are compared on it with the JIT off, and with the JIT on our VM's
+-- count is compared with itself less what it spent in the profiler's sources.
+local CASES = {
+  { "json", scale = 0.15, off = 1.01, sampling = 1.02 },
+  { "lint", scale = 0.1, off = 1.01, sampling = 1.02, jit = "off" },
+  { "lint", scale = 0.15, off = 1.01, sampling = 1.02, by_source = true },
+  { "churn", scale = 0.1, off = 1.02, sampling = 1.05 },
+  { "trees", scale = 0.25, off = 1.02, sampling = 1.05 },
 }
+
+-- LuaJIT itself calls neither malloc nor xxHash.
+local PROFILER_SOURCES = { "src/vm/", "src/record/", "src/format/", "/xxhash.h", "/malloc.c" }
+
+local function outside_profiler(counts_by_file)
+  local sum = 0
+  for file, count in pairs(counts_by_file) do
+    for _, part in ipairs(PROFILER_SOURCES) do
+      if file:find(part, 1, true) then count = 0 end
+    end
+    sum = sum + count
+  end
+  return sum
+end
 
 t.corpus("workloads")
 local stock, ours = bench.seeded()
 local folder, commands = t.tempdir(), {}
-for workload, target in pairs(TARGETS) do
-  local scale = target.scale
-  commands[workload .. ".stock"] = bench.workload(stock, workload, { scale = scale })
-  commands[workload .. ".off"] = bench.workload(ours, workload, { scale = scale })
-  commands[workload .. ".sampling"] = bench.workload(ours, workload,
-    { scale = scale, out = folder .. "/" .. workload, start = { sample = 524288, stack = 32 } })
+for number, case in ipairs(CASES) do
+  local plain = { scale = case.scale, jit = case.jit }
+  commands["stock" .. number] = not case.by_source and bench.workload(stock, case[1], plain) or nil
+  commands["off" .. number] = bench.workload(ours, case[1], plain)
+  commands["sampling" .. number] = bench.workload(ours, case[1], {
+    scale = case.scale, jit = case.jit, out = folder .. "/" .. number .. ".bin",
+    start = { sample = 524288, stack = 32 },
+  })
 end
-local counts = bench.instructions(commands)
+local totals, by_file = bench.instructions(commands)
 
 local function print_ratios(heading, mode)
   bench.heading(heading .. ": instructions against the stock VM")
-  for _, workload in ipairs(bench.workloads) do
-    local count, base = counts[workload .. "." .. mode], counts[workload .. ".stock"]
-    bench.figure(workload, count / base, { at_most = TARGETS[workload][mode], format = "x%.4f",
+  for number, case in ipairs(CASES) do
+    local count = totals[mode .. number]
+    local base = totals["stock" .. number] or outside_profiler(by_file[mode .. number])
+    assert(not case.by_source or count - base > count / 1000, "valgrind found no debugging information")
+    local label = case[1] .. (case.jit and ", JIT off" or case.by_source and ", by source" or "")
+    bench.figure(label, count / base, { at_most = case[mode], format = "x%.4f",
       note = ("%.0f million against %.0f"):format(count / 1e6, base / 1e6) })
   end
 end

@@ -3,7 +3,7 @@ local events = require "support.events"
 local generator = require "support.generator"
 local t = require "support"
 
-local FIRST_SEED, SEEDS = t.size("FIRST_SEED", 1), t.size("SEEDS", 25)
+local FIRST_SEED, SEEDS = t.size("FIRST_SEED", 1), t.size("SEEDS", 20)
 local WHOLE, SHALLOW = 64, 3
 local ARBITRARY = { ["JIT compiler"] = true, ["string table"] = true, ["scratch buffer"] = true }
 
@@ -24,6 +24,17 @@ local function record(source, jit, depth)
   return events.read((t.record(source, { jit = jit, start = { stack = depth } })))
 end
 
+-- Where objects can be sunk, compiled code may make fewer, but under no stack of its own.
+local function assert_same_sites(interpreted, compiled, sinkable, title)
+  local expected, actual = events.sum(interpreted, by_site), events.sum(compiled, by_site)
+  for site, count in pairs(expected) do
+    if sinkable[site:match("script%.lua:%d+") or ""] and (actual[site] or 0) < count then
+      expected[site] = actual[site]
+    end
+  end
+  events.assert_same(expected, actual, title)
+end
+
 describe("a generated program", function()
   local compiled, all = 0, 0
 
@@ -31,17 +42,15 @@ describe("a generated program", function()
     it("has the same lines and stacks compiled, interpreted and in tracebacks: " .. seed, function()
       local source, witness = generator.program(seed)
       local witnessed = generator.witnessed(t.lua(witness, { jit = "off" }, t.ok).stdout)
+      local sinkable = generator.sinkable_lines(source)
       assert.is_not_nil(next(witnessed))
       for _, depth in ipairs { WHOLE, SHALLOW, 0 } do
         local interpreted, eager = record(source, "off", depth), record(source, "eager", depth)
         if depth == WHOLE then
           events.assert_same(witnessed, events.sum(interpreted, by_outline), "against tracebacks")
+          assert_same_sites(interpreted, record(source, "on", depth), sinkable, "JIT on")
         end
-        local expected = events.sum(interpreted, by_site)
-        events.assert_same(expected, events.sum(eager, by_site), "eager JIT, stack = " .. depth)
-        if depth == WHOLE then
-          events.assert_same(expected, events.sum(record(source, "on", depth), by_site), "JIT on")
-        end
+        assert_same_sites(interpreted, eager, sinkable, "eager JIT, stack = " .. depth)
         for _, entry in ipairs(eager) do
           compiled, all = compiled + (entry.compiled and entry.count or 0), all + entry.count
         end

@@ -1,6 +1,6 @@
 -- Writes a random Lua program in which every allocation escapes and every string is new, so that
--- the JIT can remove none. The same text has a witness form, which records nothing and instead
--- tallies debug.traceback at each allocation.
+-- the JIT can remove none, apart from some marked lines. The same text has a witness form, which
+-- records nothing and instead tallies debug.traceback at each allocation.
 local generator = {}
 
 -- In these templates KEEP(x) stores x for good and changes n, and COUNT(k) says that its line has
@@ -35,6 +35,14 @@ local ALLOCATIONS = {
 
 -- No trace can make a closure, so one is rare enough to leave the rest compiled.
 local CLOSURE = "if n % 53 == 0 then local v = n KEEP(function() return v end) COUNT(2) end"
+
+-- The one exception: objects that seldom escape, for the compiler to sink and for exits to rebuild.
+local SINKABLE = {
+  "local object = { n } COUNT(1) -- sinkable",
+  "local object = { x = n } COUNT(2) -- sinkable",
+  "local object = point(n, n) COUNT(1) -- sinkable",
+  "local object = new_pair()",
+}
 
 -- How a function may end; TAIL(call) is a tail call to a built-in that makes one block.
 -- That is always a string: a trace that returns to an unexpected caller leaves at its last store,
@@ -101,7 +109,8 @@ local ffi, buffer, new_table = require "ffi", require "string.buffer", require "
 local point, bytes = ffi.typeof("struct { double x, y; }"), ffi.typeof("char[?]")
 local pointer, shared = ffi.typeof("void *"), buffer.new(64)
 local indexed, words = { __index = {} }, { "first", "second" }
-local keep, n, round = new_table(CAPACITY, 0), 100000, 0]]
+local keep, n, round = new_table(CAPACITY, 0), 100000, 0
+local function new_pair() local pair = { n, n } COUNT(1) return pair end -- sinkable]]
 
 local WITNESS = [[
 local tally, counting = {}, false
@@ -160,13 +169,22 @@ function Program:allocation()
   return 1
 end
 
+function Program:sinkable(budget, depth)
+  if depth == 3 then return nil end
+  self:add { "do", self:pick(SINKABLE) }
+  local cost = self:statements(budget, depth + 1)
+  self:add { ("if n %% %d == 0 then KEEP(object) end"):format(self:random(9) + 1), "end" }
+  return cost + 1
+end
+
 function Program:statements(budget, depth)
   local cost = 0
   for _ = 1, self:random(4) + (depth == 0 and 1 or 0) do
     if cost >= budget then break end
-    local choice = self:random(10)
+    local choice = self:random(12)
     cost = cost + (choice <= 4 and self:call(budget - cost)
-      or choice <= 6 and self:block(budget - cost, depth) or self:allocation())
+      or choice <= 6 and self:block(budget - cost, depth)
+      or choice == 7 and self:sinkable(budget - cost, depth) or self:allocation())
   end
   return cost
 end
@@ -181,7 +199,7 @@ function Program:define(number)
 end
 
 function Program:main()
-  self:add { "local function run()", "for i = 1, ROUNDS do round = i" }
+  self:add { "local function run()", "for i = 1, ROUNDS do round = i", "KEEP({}) COUNT(1)" }
   local cost = 0
   while cost < ROUND_BUDGET / 4 and #self.lines < 400 do
     cost = cost + self:statements(ROUND_BUDGET - cost, 0)
@@ -212,6 +230,16 @@ function generator.program(seed)
   local text = expand(table.concat(program.lines, "\n"))
   return (text:gsub(" COUNT%b()", ""):gsub("TAIL%((.-%))%)\n", "%1\n")),
     WITNESS:gsub("\n", " ") .. " " .. text:gsub("TAIL%b()", "COUNT(1)")
+end
+
+-- The set of "script.lua:N" for the lines whose objects the compiler may sink.
+function generator.sinkable_lines(source)
+  local lines, number = {}, 0
+  for line in source:gmatch("([^\n]*)\n") do
+    number = number + 1
+    lines["script.lua:" .. number] = line:find("-- sinkable", 1, true) and true or nil
+  end
+  return lines
 end
 
 -- Reads what a witness printed as {["script.lua:3 < C < script.lua:9"] = blocks}.
