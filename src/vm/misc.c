@@ -4,6 +4,7 @@
 #include "vm/arguments.h"
 #include "vm/categories.h"
 #include "vm/recording.h"
+#include "vm/snapshot/snapshot.h"
 
 #define EXACT_MAX (UINT64_C(1) << 46) /* a number that lua_pushfstring still prints in full */
 
@@ -80,6 +81,7 @@ static const luaL_Reg memprof_functions[] = {
 	{"stop", memprof_stop},
 	{"is_running", memprof_is_running},
 	{"mark", memprof_mark},
+	{"snapshot", snapshot_lua_snapshot},
 	{"category", categories_lua_category},
 	{"bytes", categories_lua_bytes},
 	{NULL, NULL},

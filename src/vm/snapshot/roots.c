@@ -1,0 +1,108 @@
+#include "vm/snapshot/roots.h"
+
+#include <stdio.h>
+
+#include "lj_buf.h"
+#include "lj_ctype.h"
+#include "lj_lex.h"
+
+#include "vm/snapshot/bridge.h"
+#include "vm/snapshot/objects.h"
+
+static uint8_t *write_metatables(struct dump *dump, uint8_t *at)
+{
+	/* In the order of LuaJIT's type tags. */
+	static const char *const types[] = {"nil",      "false",   "true",      "light userdata",
+					    "string",   "upvalue", "coroutine", "prototype",
+					    "function", "trace",   "cdata",     "table",
+					    "userdata", "number"};
+	char name[sizeof "light userdata metatable"];
+
+	_Static_assert(sizeof types / sizeof *types == ~LJ_TNUMX + 1, "one name for each type");
+	for (size_t type = 0; type < sizeof types / sizeof *types; type++) {
+		snprintf(name, sizeof name, "%s metatable", types[type]);
+		at = dump_named(dump, at, name, gcref(dump->g->gcroot[GCROOT_BASEMT + type]));
+	}
+	return at;
+}
+
+uint8_t *roots_write(struct dump *dump, uint8_t *at, const lua_State *running)
+{
+	global_State *g = dump->g;
+	const CTState *ffi = ctype_ctsG(g);
+	const GCobj *last_doomed = gcref(g->gc.mmudata);
+
+	at = dump_named(dump, at, ROOT_GLOBALS, gcref(mainthread(g)->env));
+	at = dump_named(dump, at, ROOT_MAIN_THREAD, mainthread(g));
+	at = dump_named(dump, at, ROOT_REGISTRY, gcval(&g->registrytv));
+	at = dump_named(dump, at, "running coroutine", running == mainthread(g) ? NULL : running);
+#ifdef vmthread
+	at = dump_named(dump, at, "VM thread", vmthread(g));
+#endif
+	at = write_metatables(dump, at);
+	at = dump_named(dump, at, "default input", gcref(g->gcroot[GCROOT_IO_INPUT]));
+	at = dump_named(dump, at, "default output", gcref(g->gcroot[GCROOT_IO_OUTPUT]));
+	at = dump_named(dump, at, "FFI finalizers", memprof_ffi_finalizers(g));
+	at = dump_named(dump, at, "FFI callbacks and metatypes", ffi ? ffi->miscmap : NULL);
+	at = dump_named(dump, at, "FFI thread", memprof_ffi_thread(g));
+	at = objects_write_constants(dump, at, &G2J(g)->cur, "trace being compiled");
+	for (const GCobj *object = last_doomed; object;) {
+		object = gcnext(object);
+		at = dump_named(dump, at, "awaiting finalizer", object);
+		if (object == last_doomed)
+			break;
+	}
+	for (int name = GCROOT_MMNAME; name <= GCROOT_MMNAME_LAST; name++)
+		at = dump_named(dump, at, "metamethod name", gcref(g->gcroot[name]));
+	return at;
+}
+
+static uint64_t compiler_bytes(const jit_State *J)
+{
+	return J->sizesnapmap * sizeof(SnapEntry) + J->sizesnap * sizeof(SnapShot) +
+	       (J->irtoplim - J->irbotlim) * sizeof(IRIns) + J->sizetrace * sizeof(GCRef) +
+	       (J->curfinal ? objects_trace_size(J->curfinal) : 0);
+}
+
+static uint64_t parser_bytes(const struct memprof_load *load)
+{
+	uint64_t bytes = 0;
+
+	for (; load; load = load->outer) {
+		const LexState *lexer =
+			(const LexState *)((const char *)load - offsetof(LexState, memprof));
+		bytes += lexer->sizebcstack * sizeof(BCInsLine) +
+			 lexer->sizevstack * sizeof(VarInfo) + sbufsz(&lexer->sb);
+	}
+	return bytes;
+}
+
+static uint64_t segment_bytes(const global_State *g)
+{
+	if (!mref(g->gc.lightudseg, uint32_t))
+		return 0;
+	return (g->gc.lightudnum ? 2U << lj_fls(g->gc.lightudnum) : 2U) * sizeof(uint32_t);
+}
+
+static void write_internal(struct stream *stream, const char *name, uint64_t bytes)
+{
+	if (bytes)
+		stream_record(stream, SNAPSHOT_INTERNAL, "tn", text_of(name), bytes);
+}
+
+void roots_write_internals(struct stream *stream, global_State *g)
+{
+	const CTState *ffi = ctype_ctsG(g);
+
+	write_internal(stream, "VM state", sizeof(GG_State) + segment_bytes(g));
+	write_internal(stream, PLACE_STRING_TABLE, (g->str.mask + UINT64_C(1)) * sizeof(GCRef));
+	write_internal(stream, INTERNAL_SCRATCH, sbufsz(&g->tmpbuf));
+	write_internal(stream, "compiler buffers", compiler_bytes(G2J(g)));
+	write_internal(stream, "parser buffers", parser_bytes(memprof_vm(g)->loads));
+	if (!ffi)
+		return;
+	write_internal(stream, INTERNAL_CTYPES,
+		       sizeof *ffi + ffi->sizetab * sizeof(CType) +
+			       ffi->cb.sizeid * sizeof(CTypeID1));
+	stream_note_number(stream, "ctypes", ffi->top);
+}
