@@ -18,7 +18,8 @@
 	X(PROTOTYPE, "prototype")                                                                  \
 	X(TRACE, "trace")                                                                          \
 	X(CTYPE, "C type")                                                                         \
-	X(BUFFER, "buffer")
+	X(BUFFER, "buffer")                                                                        \
+	X(REPEATED_STRING, "repeated string") /* in a repeatable run: one that was made before */
 
 enum block_kind {
 #define X(id, name) KIND_##id,
@@ -50,6 +51,13 @@ enum function_kind {
 #define PLACE_STRING_TABLE "string table"
 #define PLACE_SCRATCH "scratch buffer"
 #define PLACE_COLLECTOR "collector"
+/* These two occur only in a repeatable run. */
+#define PLACE_LOADING "code loading"
+#define PLACE_PATHS "file paths"
+
+/* The variable that makes a run repeatable; its value, and the note's, when the JIT is kept. */
+#define REPEATABLE_VARIABLE "LUAJIT_MEMPROF_REPEATABLE"
+#define REPEATABLE_JIT "jit"
 
 /* Why a clock reading was written. */
 enum clock_reason {

@@ -51,6 +51,7 @@ struct __attribute__((packed)) wire_block {
 #define WIRE_TEXT_MAX 16384U /* longer texts are cut */
 #define WIRE_NAME_MAX 1024U
 #define WIRE_STACK_MAX 256U
+#define WIRE_FINGERPRINT_MASK 0xffffffU
 
 enum {
 	WIRE_RECORD, /* its type is in the other six bits of the tag */
@@ -74,7 +75,7 @@ enum record_type {
 	RECORD_RETIRE,   /* nothing numbered so far is named again */
 	RECORD_CLOCK,    /* reason microseconds heap mapped resident cycles mark */
 	RECORD_NOTE,     /* key value */
-	RECORD_LOADED,   /* chunk_name name first_line last_line count line_step* */
+	RECORD_LOADED,   /* chunk_name name first_line last_line count line_step* fingerprint* */
 };
 
 /* What the next event is expected to be like. A block starts with all of it 0. */

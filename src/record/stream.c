@@ -148,8 +148,11 @@ void stream_loaded(struct stream *stream, const struct stream_loaded *loaded)
 		cursor = wire_put_varint(cursor, loaded->first_line);
 		cursor = wire_put_varint(cursor, loaded->last_line);
 		cursor = wire_put_varint(cursor, count);
+		size_t first = done;
 		for (uint32_t previous = 0; count > 0; count--, previous = loaded->lines[done++])
 			cursor = wire_put_varint(cursor, loaded->lines[done] - previous);
+		for (; loaded->fingerprints && first < done; first++)
+			cursor = wire_put_varint(cursor, loaded->fingerprints[first]);
 		end_record(stream, RECORD_LOADED, cursor);
 	} while (done < loaded->line_count);
 }

@@ -40,7 +40,8 @@ struct stream_clock {
 struct stream_loaded {
 	struct text chunk, name;
 	uint32_t first_line, last_line;
-	const uint32_t *lines; /* ascending */
+	const uint32_t *lines;        /* ascending */
+	const uint32_t *fingerprints; /* one for each line, or NULL */
 	size_t line_count;
 };
 

@@ -7,6 +7,7 @@
 #include "record/grow.h"
 #include "vm/gate.h"
 #include "vm/recording.h"
+#include "vm/repeatable.h"
 
 /* What the recording takes of a change. */
 struct choice {
@@ -100,6 +101,8 @@ static OUT_OF_LINE void *apply(struct change change, size_t unfreed)
 	struct choice choice = {0};
 	int saved = errno;
 
+	if (vm->repeatable)
+		change.tag = repeatable_tag(&change);
 	if (vm->recording && recording_tick_is_due(vm->recording))
 		recording_tick(g, g->gc.total + unfreed);
 	if (vm->recording)
@@ -111,6 +114,7 @@ static OUT_OF_LINE void *apply(struct change change, size_t unfreed)
 	saved = errno;
 	if (choice.old || choice.new)
 		record(vm->recording, &change, &choice, block);
+	change.block = block;
 	for (struct observer *observer = vm->observers; observer; observer = observer->next)
 		observer->see(observer, &change);
 	errno = saved;
@@ -140,12 +144,12 @@ void *memprof_realloc(lua_State *L, void *old, size_t old_size, size_t size, uns
 {
 	if (likely(!old && size))
 		return memprof_alloc(L, size, tag);
-	return apply((struct change){G(L), L, tag, old, old_size, size}, 0);
+	return apply((struct change){G(L), L, tag, old, old_size, size, NULL}, 0);
 }
 
 void memprof_free(lua_State *L, void *block, size_t size, unsigned tag)
 {
-	apply((struct change){G(L), L, tag, block, size, 0}, size);
+	apply((struct change){G(L), L, tag, block, size, 0, NULL}, size);
 }
 
 static OUT_OF_LINE void collect_slowly(global_State *g, void *block, size_t size)

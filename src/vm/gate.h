@@ -11,6 +11,7 @@ struct change {
 	unsigned tag;
 	void *old;
 	size_t old_size, size;
+	void *block; /* the new one; only observers get it */
 };
 
 /* `see` runs inside the hook, after the allocator: if the tag is KIND_STACK, frames are stale. */

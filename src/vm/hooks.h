@@ -10,7 +10,11 @@
 /* A tag is an enum block_kind, or one of the two blocks that are never charged to a line. */
 enum {
 	TAG_STRING_TABLE = KIND_COUNT,
-	TAG_SCRATCH
+	TAG_SCRATCH,
+	/* A repeatable run adds one of these to the kind of a block that it sets apart. */
+	TAG_LOADING = 64,
+	TAG_PATH = 128,
+	TAG_KIND_MASK = TAG_LOADING - 1
 };
 
 /* A function says what it allocates, and for which thread it frees, by hiding these two names. */

@@ -4,10 +4,12 @@
 #include "vm/categories.h"
 #include "vm/gate.h"
 #include "vm/recording.h"
+#include "vm/repeatable.h"
 
 void memprof_vm_init(global_State *g)
 {
 	gate_update(g);
+	repeatable_init(g);
 }
 
 /* From os.exit, and from lua_close before the finalizers, while the program's data is still live.
@@ -27,4 +29,5 @@ void memprof_vm_free(global_State *g)
 	origins_free(g);
 	protos_free(g);
 	categories_free(g);
+	repeatable_free(g);
 }

@@ -3,6 +3,7 @@
 
 #include "vm/arguments.h"
 #include "vm/categories.h"
+#include "vm/measure.h"
 #include "vm/recording.h"
 #include "vm/snapshot/snapshot.h"
 
@@ -82,6 +83,8 @@ static const luaL_Reg memprof_functions[] = {
 	{"is_running", memprof_is_running},
 	{"mark", memprof_mark},
 	{"snapshot", snapshot_lua_snapshot},
+	{"measure", measure_lua_measure},
+	{"measure_lines", measure_lua_lines},
 	{"category", categories_lua_category},
 	{"bytes", categories_lua_bytes},
 	{NULL, NULL},

@@ -48,6 +48,15 @@ static BCPos read_number(const char **at, const char *end)
 	return value;
 }
 
+static void scope_init(struct scope *scope, const GCproto *proto)
+{
+	scope->proto = proto;
+	scope->next = (const char *)proto_varinfo(proto);
+	scope->end = end_of(proto);
+	scope->next_start = 0;
+	scope->count = 0;
+}
+
 static void scope_advance(struct scope *scope, BCPos position)
 {
 	while (scope->count > 0 && scope->locals[scope->count - 1].end <= position)
@@ -174,11 +183,7 @@ void naming_each_child(const GCproto *parent, naming_visitor *visit, void *conte
 	if (!(parent->flags & PROTO_CHILD))
 		return;
 	struct scope scope;
-	scope.proto = parent;
-	scope.next = (const char *)proto_varinfo(parent);
-	scope.end = end_of(parent);
-	scope.next_start = 0;
-	scope.count = 0;
+	scope_init(&scope, parent);
 
 	for (BCPos position = 1; position + 1 < parent->sizebc; position++) {
 		BCIns instruction = proto_bc(parent)[position];
@@ -190,5 +195,28 @@ void naming_each_child(const GCproto *parent, naming_visitor *visit, void *conte
 			name_child(&name, &scope, &child->pt, position);
 			visit(context, &child->pt, name.text);
 		}
+	}
+}
+
+void naming_each_instruction(const GCproto *proto, instruction_visitor *visit, void *context)
+{
+	struct scope scope;
+	scope_init(&scope, proto);
+
+	for (BCPos position = 1; position < proto->sizebc; position++) {
+		BCIns instruction = proto_bc(proto)[position];
+		BCOp op = bc_op(instruction);
+		if (op >= BC__MAX)
+			continue;
+		BCReg last = bcmode_hasd(op) ? bc_d(instruction) : bc_c(instruction);
+		BCReg slot = bcmode_b(op) == BCMvar && bcmode_a(op) == BCMvar ? bc_b(instruction)
+									      : bc_a(instruction);
+		scope_advance(&scope, position + 1);
+		visit(context, position,
+		      slot < scope.count && bcmode_a(op) != BCMuv ? scope.locals[slot].name : "",
+		      bcmode_c(op) == BCMstr  ? constant_text(proto, last)
+		      : bcmode_c(op) == BCMuv ? upvalue_name(proto, last)
+		      : bcmode_a(op) == BCMuv ? upvalue_name(proto, bc_a(instruction))
+					      : "");
 	}
 }

@@ -10,4 +10,11 @@ typedef void naming_visitor(void *context, GCproto *child, const char *name);
 
 void naming_each_child(const GCproto *parent, naming_visitor *visit, void *context);
 
+/* `local` is the variable that the instruction writes or works on, and `operand` its string or
+ * upvalue; each is "" if there is none. */
+typedef void instruction_visitor(void *context, BCPos position, const char *local,
+				 const char *operand);
+
+void naming_each_instruction(const GCproto *proto, instruction_visitor *visit, void *context);
+
 #endif

@@ -7,6 +7,9 @@
 
 #include "luajit.h"
 
+#include "vm/fingerprints.h"
+#include "vm/repeatable.h"
+
 #ifdef OPENRESTY_LUAJIT
 #define BRANCH " (OpenResty)"
 #else
@@ -21,6 +24,8 @@ void notes_write(struct stream *stream, global_State *g, uint64_t started)
 	stream_note(stream, "vm", LUAJIT_VERSION BRANCH);
 	stream_note(stream, "arch", LJ_ARCH_NAME);
 	stream_note(stream, "jit", G2J(g)->flags & JIT_F_ON ? "on" : "off");
+	if (repeatable_note(g))
+		stream_note(stream, "repeatable", repeatable_note(g));
 	stream_note_number(stream, "pid", (uint64_t)getpid());
 	stream_note_number(stream, "started", started);
 	if (getcwd(folder, sizeof folder))
@@ -59,17 +64,20 @@ void notes_write_loaded(struct stream *stream, const struct proto_info *info)
 
 	if (*strdata(chunk) != '@' && *strdata(chunk) != '=')
 		return;
-	uint32_t *lines = calloc(proto->sizebc, sizeof *lines);
+	uint32_t *lines = calloc(proto->sizebc, 2 * sizeof *lines);
 	if (!lines) {
 		writer_fail(&stream->writer, ENOMEM);
 		return;
 	}
+	size_t count = code_lines(proto, lines);
+	fingerprints_of(proto, lines, count, lines + proto->sizebc);
 	stream_loaded(stream, &(struct stream_loaded){
 				      .chunk = {strdata(chunk), chunk->len},
 				      .name = text_of(info->name),
 				      .first_line = (uint32_t)proto->firstline,
 				      .last_line = (uint32_t)(proto->firstline + proto->numline),
 				      .lines = lines,
-				      .line_count = code_lines(proto, lines)});
+				      .fingerprints = lines + proto->sizebc,
+				      .line_count = count});
 	free(lines);
 }

@@ -98,8 +98,9 @@ static OUT_OF_LINE uint32_t name_site(struct sites *sites, const lua_State *L, u
 	uint32_t node = names_node(names, &sites->stack);
 	uint32_t trace = names_trace(names, sites->stack.trace);
 	uint32_t category = names_category(names, detail >> CATEGORY_SHIFT);
+	unsigned kind = tag & TAG_KIND_MASK;
 	uint32_t site = stream_site(names->stream, node, trace,
-				    tag < KIND_COUNT ? tag : KIND_BUFFER, category);
+				    kind < KIND_COUNT ? kind : KIND_BUFFER, category);
 
 	if (key)
 		remember(sites, key, detail, site);

@@ -11,6 +11,8 @@ const char *stack_place_name(enum place place)
 		[AT_STRING_TABLE] = PLACE_STRING_TABLE,
 		[AT_SCRATCH] = PLACE_SCRATCH,
 		[AT_COLLECTOR] = PLACE_COLLECTOR,
+		[AT_LOADING] = PLACE_LOADING,
+		[AT_PATHS] = PLACE_PATHS,
 	};
 	return names[place];
 }

@@ -11,7 +11,9 @@ enum place {
 	AT_HOST,
 	AT_STRING_TABLE,
 	AT_SCRATCH,
-	AT_COLLECTOR
+	AT_COLLECTOR,
+	AT_LOADING,
+	AT_PATHS
 };
 
 struct stack {
@@ -37,7 +39,10 @@ static ALWAYS_INLINE const lua_State *stack_thread(const lua_State *L, const glo
 static ALWAYS_INLINE enum place stack_place(const lua_State *L, global_State *g, unsigned tag)
 {
 	if (unlikely(tag >= TAG_STRING_TABLE))
-		return tag == TAG_SCRATCH ? AT_SCRATCH : AT_STRING_TABLE;
+		return tag & TAG_LOADING    ? AT_LOADING
+		       : tag & TAG_PATH     ? AT_PATHS
+		       : tag == TAG_SCRATCH ? AT_SCRATCH
+					    : AT_STRING_TABLE;
 	if (unlikely(g->vmstate == ~LJ_VMST_GC))
 		return AT_COLLECTOR;
 	/* A handler of the compiler's events is Lua code like any other. */

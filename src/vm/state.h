@@ -39,6 +39,7 @@ struct memprof_vm {
 	uint32_t *code_ends;        /* by instruction, while a trace is assembled */
 	struct memprof_load *loads; /* the running calls of lua_load, innermost first */
 	struct categories *categories;
+	struct repeatable *repeatable;
 };
 
 #define memprof_vm(g) (&G2GG(g)->memprof)

@@ -43,7 +43,8 @@ struct note {
 struct loaded {
 	const char *chunk, *name;
 	uint32_t first_line, last_line;
-	const uint32_t *lines; /* those with code, ascending */
+	const uint32_t *lines;        /* those with code, ascending */
+	const uint32_t *fingerprints; /* of what each of them does; NULL if unknown */
 	size_t line_count;
 };
 

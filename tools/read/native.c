@@ -150,8 +150,13 @@ static void read_loaded(struct native *native, struct fields *fields, struct ite
 		fields->bad |= __builtin_add_overflow(line, fields_small(fields), &line);
 		g_array_append_val(native->lines, line);
 	}
-	loaded.lines = (const uint32_t *)(void *)native->lines->data;
 	loaded.line_count = native->lines->len;
+	bool has_fingerprints = fields->cursor < fields->end;
+	for (size_t i = 0; has_fingerprints && i < loaded.line_count; i++)
+		g_array_append_vals(native->lines, &(uint32_t){fields_small(fields)}, 1);
+	loaded.lines = (const uint32_t *)(void *)native->lines->data;
+	if (has_fingerprints && loaded.line_count)
+		loaded.fingerprints = loaded.lines + loaded.line_count;
 	*item = (struct item){.type = ITEM_LOADED, .loaded = loaded};
 }
 

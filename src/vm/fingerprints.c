@@ -1,0 +1,47 @@
+#include "vm/fingerprints.h"
+
+#include <string.h>
+
+#include "format/checksum.h"
+#include "vm/naming.h"
+
+struct job {
+	const GCproto *proto;
+	const uint32_t *lines;
+	size_t count;
+	uint32_t *fingerprints;
+};
+
+/* The JIT rewrites loops and returns in place, and the parser moves returns about. */
+static bool is_steady(BCOp op)
+{
+	return op < BC_ITERC && op != BC_UCLO;
+}
+
+static void add_instruction(void *context, BCPos position, const char *local, const char *operand)
+{
+	const struct job *job = context;
+	BCOp op = bc_op(proto_bc(job->proto)[position]);
+	uint32_t line = (uint32_t)memprof_line(job->proto, position);
+	size_t low = 0;
+
+	if (!line || !is_steady(op))
+		return;
+	for (size_t high = job->count - 1; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (job->lines[middle] < line)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	uint32_t hash = XXH32(local, strlen(local), job->fingerprints[low] + op);
+	job->fingerprints[low] = XXH32(operand, strlen(operand), hash) & WIRE_FINGERPRINT_MASK;
+}
+
+void fingerprints_of(const GCproto *proto, const uint32_t *lines, size_t count,
+		     uint32_t *fingerprints)
+{
+	if (count > 0)
+		naming_each_instruction(proto, add_instruction,
+					&(struct job){proto, lines, count, fingerprints});
+}

@@ -1,0 +1,188 @@
+#include "vm/repeatable.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lj_lex.h"
+
+#include "format/checksum.h"
+#include "vm/recording.h"
+#include "vm/repeatable/addresses.h"
+#include "vm/repeatable/paths.h"
+
+/* What a block that is set apart counts for, whatever its size. */
+#define APART_WEIGHT 64
+#define GAP_MIN (64 << 10)
+/* Blocks that are set apart may be large: beyond this much of them the clock is overruled. */
+#define OVERSHOOT_MAX (64 << 20)
+#define PAUSE 200
+
+struct repeatable {
+	struct observer observer; /* first */
+	struct map strings;       /* the hash of each string that was ever made */
+	struct map apart;         /* by address */
+	int64_t weight, limit;    /* the collector's clock, and when it is due */
+	uint32_t last_number;
+};
+
+enum repeatable_mode memprof_repeatable;
+
+static void read_mode(void)
+{
+	const char *value = secure_getenv(REPEATABLE_VARIABLE);
+
+	if (!value || !*value || strcmp(value, "0") == 0)
+		return;
+	memprof_repeatable =
+		strcmp(value, REPEATABLE_JIT) == 0 ? REPEATABLE_COMPILED : REPEATABLE_INTERPRETED;
+	paths_find_roots();
+}
+
+enum repeatable_mode memprof_choose_repeatable(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_mode);
+	return memprof_repeatable;
+}
+
+/* Counts that are no longer repeatable must not pass for such. */
+static void remember(global_State *g, struct map *map, uint64_t key)
+{
+	if (!map_put(map, key, 0, 1) && memprof_vm(g)->recording)
+		writer_fail(&memprof_vm(g)->recording->stream.writer, ENOMEM);
+}
+
+uint32_t memprof_string_id(const char *bytes, size_t length)
+{
+	return XXH32(bytes, length, 0);
+}
+
+unsigned memprof_string_tag(global_State *g, const char *bytes, size_t length)
+{
+	struct repeatable *repeatable = memprof_vm(g)->repeatable;
+	unsigned tag = KIND_STRING;
+	int saved = errno;
+
+	if (!repeatable)
+		return tag;
+	uint64_t hash = XXH64(bytes, length, 0);
+	if (paths_in_text(bytes, length))
+		tag |= TAG_PATH;
+	else if (map_get(&repeatable->strings, hash, 0))
+		tag = KIND_REPEATED_STRING;
+	else
+		remember(g, &repeatable->strings, hash);
+	errno = saved;
+	return tag;
+}
+
+static bool parses_file(const struct memprof_load *load)
+{
+	return load &&
+	       *((const LexState *)((const char *)load - offsetof(LexState, memprof)))->chunkarg ==
+		       '@';
+}
+
+/* The closure of the loaded chunk stays with its line, so that one more load still shows. */
+unsigned repeatable_tag(const struct change *change)
+{
+	unsigned tag = change->tag;
+
+	if (!change->size || tag == KIND_CLOSURE || tag == TAG_STRING_TABLE || tag == TAG_SCRATCH ||
+	    change->g->vmstate == ~LJ_VMST_GC || trace_is_running(change->g) ||
+	    !change->L->cframe || !change->L->base)
+		return tag;
+	struct walk walk = walk_from(change->L, change->L->base);
+	const GCfunc *function = walk_ended(&walk) ? NULL : walk_function(&walk);
+	if (function && isluafunc(function))
+		return tag;
+	if (parses_file(memprof_vm(change->g)->loads) || (function && memprof_is_loader(function)))
+		return (tag & TAG_KIND_MASK) | TAG_LOADING;
+	return tag;
+}
+
+/* With no step multiplier, one step is a whole cycle: the pace of smaller ones follows sizes. */
+static void set_collector(global_State *g, const struct repeatable *repeatable)
+{
+	g->gc.stepmul = 0;
+	if (g->gc.threshold != LJ_MAX_MEM)
+		g->gc.threshold = repeatable->weight >= repeatable->limit
+					  ? 0
+					  : 2 * g->gc.estimate + OVERSHOOT_MAX;
+}
+
+static void see(struct observer *observer, const struct change *change)
+{
+	struct repeatable *repeatable = (struct repeatable *)observer;
+	bool was_apart = change->old && map_remove(&repeatable->apart, (uintptr_t)change->old, 0);
+
+	if (change->old)
+		repeatable->weight -= was_apart ? APART_WEIGHT : (int64_t)change->old_size;
+	if (!change->size)
+		return;
+	if (was_apart || change->tag >= KIND_COUNT) {
+		remember(change->g, &repeatable->apart, (uintptr_t)change->block);
+		repeatable->weight += APART_WEIGHT;
+	} else {
+		repeatable->weight += (int64_t)change->size;
+	}
+	if (!change->old)
+		addresses_clear_number(change->block, change->size, change->tag & TAG_KIND_MASK);
+	set_collector(change->g, repeatable);
+}
+
+void memprof_set_gc_clock(global_State *g)
+{
+	struct repeatable *repeatable = memprof_vm(g)->repeatable;
+
+	if (!repeatable)
+		return;
+	repeatable->limit =
+		repeatable->weight + (repeatable->weight > GAP_MIN ? repeatable->weight : GAP_MIN);
+	g->gc.pause = PAUSE;
+}
+
+uint32_t repeatable_next_number(global_State *g)
+{
+	struct repeatable *repeatable = memprof_vm(g)->repeatable;
+
+	if (!repeatable)
+		return 0;
+	repeatable->last_number = repeatable->last_number % UINT32_MAX + 1;
+	return repeatable->last_number;
+}
+
+const char *repeatable_note(global_State *g)
+{
+	if (!memprof_vm(g)->repeatable)
+		return NULL;
+	return memprof_interprets() ? "1" : REPEATABLE_JIT;
+}
+
+void repeatable_init(global_State *g)
+{
+	struct repeatable *repeatable = memprof_repeatable ? calloc(1, sizeof *repeatable) : NULL;
+
+	if (!repeatable)
+		return;
+	repeatable->observer.see = see;
+	repeatable->limit = GAP_MIN;
+	memprof_vm(g)->repeatable = repeatable;
+	gate_add_observer(g, &repeatable->observer);
+}
+
+void repeatable_free(global_State *g)
+{
+	struct repeatable *repeatable = memprof_vm(g)->repeatable;
+
+	if (!repeatable)
+		return;
+	gate_remove_observer(g, &repeatable->observer);
+	memprof_vm(g)->repeatable = NULL;
+	map_free(&repeatable->strings);
+	map_free(&repeatable->apart);
+	free(repeatable);
+}

@@ -1,0 +1,90 @@
+#include "vm/repeatable/addresses.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "record/map.h"
+#include "vm/repeatable.h"
+
+/* Linux puts nothing here by itself, even with 39 bits of address. */
+#define HEAP_START (UINT64_C(1) << 36)
+#define HEAP_SPAN (UINT64_C(1) << 44)
+#define SHOWN_START (UINT64_C(1) << 44)
+#define SHOWN_STEP 16
+
+/* The number lies in the padding that follows the header of each of these objects. */
+#define NUMBER_OFFSET 12
+#define NUMBER_END 16
+#define HAS_ROOM(type, last, next)                                                                 \
+	_Static_assert(offsetof(type, last) + sizeof((type *)0)->last == NUMBER_OFFSET &&          \
+			       (next) == NUMBER_END,                                               \
+		       #type " has no room for a number")
+HAS_ROOM(GCtab, colo, offsetof(GCtab, array));
+HAS_ROOM(GCfuncL, nupvalues, offsetof(GCfuncL, env));
+HAS_ROOM(GCudata, unused2, offsetof(GCudata, env));
+HAS_ROOM(lua_State, status, offsetof(lua_State, glref));
+HAS_ROOM(GCcdata, ctypeid, sizeof(GCcdata));
+
+void addresses_clear_number(void *block, size_t size, unsigned kind)
+{
+	if (size >= NUMBER_END &&
+	    (kind == KIND_TABLE || kind == KIND_CLOSURE || kind == KIND_CDATA ||
+	     kind == KIND_USERDATA || kind == KIND_COROUTINE))
+		memset((char *)block + NUMBER_OFFSET, 0, sizeof(uint32_t));
+}
+
+/* NULL for a value that has no room. A cdata of variable length does not start its block. */
+static uint32_t *number_of(cTValue *value)
+{
+	if (tvistab(value) || tvisfunc(value) || tvisudata(value) || tvisthread(value) ||
+	    (tviscdata(value) && !cdataisv((GCcdata *)gcval(value))))
+		return (uint32_t *)(void *)((char *)gcval(value) + NUMBER_OFFSET);
+	return NULL;
+}
+
+void memprof_number_object(global_State *g, cTValue *value)
+{
+	uint32_t *number = number_of(value);
+
+	if (number && !*number)
+		*number = repeatable_next_number(g);
+}
+
+/* An object without a number yet is in no table, so any hash will do for it. */
+uint32_t memprof_key_hash(uint64_t key)
+{
+	const uint32_t *number = number_of(&(TValue){.u64 = key});
+
+	return (uint32_t)(((number ? *number : key) * MAP_MULTIPLIER) >> 32);
+}
+
+const void *memprof_shown_address(global_State *g, cTValue *value, const void *address)
+{
+	if (!memprof_interprets())
+		return address;
+	memprof_number_object(g, value);
+	const uint32_t *number = number_of(value);
+	if (!number || !*number)
+		return address;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is only printed */
+	return (const void *)(SHOWN_START + (uint64_t)*number * SHOWN_STEP);
+}
+
+/* It is only a hint: where something is mapped already, the kernel chooses. */
+void *memprof_heap_address(void *hint, size_t size)
+{
+	static _Atomic uint64_t used;
+
+	if (!memprof_repeatable)
+		return hint;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return (void *)(HEAP_START + atomic_fetch_add(&used, size) % HEAP_SPAN);
+}
+
+uint64_t memprof_spare_random(void)
+{
+	static _Atomic uint64_t draws;
+	uint64_t value = (atomic_fetch_add(&draws, 1) + 1) * MAP_MULTIPLIER;
+
+	return value ^ value >> 32;
+}
