@@ -51,6 +51,11 @@ function bench.peer_parser(flag, file)
   return { bench.peer, flag, file, env = { LUA_PATH = table.concat(templates) .. ";" } }
 end
 
+-- The collector runs when the heap has doubled, so VMs whose libraries differ by a kilobyte would
+-- get through different numbers of cycles. This fills each heap to the same size first.
+local LEVEL_HEAP = [[collectgarbage() collectgarbage()
+  FILLER = require("table.new")((96 - collectgarbage("count")) * 1024 / 8, 0)]]
+
 -- The command that runs a workload of the corpus.
 -- `options`: out (record there), start (options of misc.memprof.start), scale (times SCALE),
 -- jit ("off").
@@ -61,7 +66,7 @@ function bench.workload(vm, name, options)
   for key, value in tablex.sort(options.start or {}) do
     command[#command + 1] = ("%s=%d"):format(key, value)
   end
-  command.env = { SCALE = bench.scale * (options.scale or 1) }
+  command.env = { SCALE = bench.scale * (options.scale or 1), LUA_INIT = LEVEL_HEAP }
   return command
 end
 
@@ -79,6 +84,12 @@ function bench.measure(command)
   local cpu, wall, rss = t.read(figures):match("(%S+) (%S+) (%S+)")
   result.cpu, result.wall, result.rss = tonumber(cpu), tonumber(wall), tonumber(rss)
   return result
+end
+
+-- How many events a recording holds.
+function bench.events(file)
+  local total = t.top(file).total
+  return total.allocs + total.reallocs + total.frees
 end
 
 function bench.median(values)

@@ -46,7 +46,7 @@ local function print_ratios(heading, mode)
   for number, case in ipairs(CASES) do
     local count = totals[mode .. number]
     local base = totals["stock" .. number] or outside_profiler(by_file[mode .. number])
-    assert(not case.by_source or count - base > count / 1000, "valgrind found no debugging information")
+    assert(not case.by_source or count - base > count / 1000, "valgrind named no sources")
     local label = case[1] .. (case.jit and ", JIT off" or case.by_source and ", by source" or "")
     bench.figure(label, count / base, { at_most = case[mode], format = "x%.4f",
       note = ("%.0f million against %.0f"):format(count / 1e6, base / 1e6) })

@@ -23,9 +23,10 @@ local function speed_against_peer(workload, scale)
   bench.measure(bench.workload(t.luajit, workload, { out = ours, scale = scale }))
   local peer = bench.measure(bench.peer_parser("-tm", theirs))
   local times = bench.interleave { ours = parse(ours), theirs = parse(theirs) }
-  bench.figure(workload .. ", each on its own file", peer.cpu / times.ours.cpu, {
+  local our_rate, their_rate = bench.events(ours) / times.ours.cpu, bench.events(theirs) / peer.cpu
+  bench.figure(workload .. ", each on its own file", our_rate / their_rate, {
     at_least = 50, format = "x%.1f",
-    note = ("%.3f s against %.2f s"):format(times.ours.cpu, peer.cpu),
+    note = ("%.1f million events a second against %.2f"):format(our_rate / 1e6, their_rate / 1e6),
   })
   bench.figure(workload .. ", both on PEER's file", peer.cpu / times.theirs.cpu,
     { format = "x%.1f" })

@@ -50,8 +50,7 @@ end
 
 local function file_size(label, workload, level, limit)
   bench.measure(recorded(t.luajit, workload, "sized", { compress = level }))
-  local size, total = path.getsize(folder .. "/sized"), t.top(folder .. "/sized").total
-  local events = total.allocs + total.reallocs + total.frees
+  local size, events = path.getsize(folder .. "/sized"), bench.events(folder .. "/sized")
   local note = ("%.2f MB, %.2f bytes an event"):format(size / 1e6, size / events)
   if bench.peer then
     bench.figure(label, size / path.getsize(folder .. "/peer"), { at_most = limit, note = note })
