@@ -1,12 +1,22 @@
 # What the build takes from Debian: the packages in packages.txt, and LuaJIT's source.
+# And from npm: the web page's libraries, at the versions and checksums of its package-lock.json.
 SOURCES ?= build/source
 LUAJIT ?= luajit
+PAGE = tools/report/page
+PAGE_LIBRARIES = $(SOURCES)/page
 
 .PHONY: deps
 deps:
 	scripts/install-packages packages.txt
 	$(if $(LUAJIT_SRC),,@$(MAKE) --no-print-directory -s $(SOURCES)/$(LUAJIT)/src/lua.h)
+	@$(MAKE) --no-print-directory -s $(PAGE_LIBRARIES)/fetched
 
 .PRECIOUS: $(SOURCES)/%/src/lua.h
 $(SOURCES)/%/src/lua.h:
 	scripts/fetch-source $* $(SOURCES)/$*
+
+$(PAGE_LIBRARIES)/fetched: $(PAGE)/package.json $(PAGE)/package-lock.json
+	@mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm ci --ignore-scripts --prefer-offline --no-audit --no-fund --no-update-notifier
+	@touch $@

@@ -10,6 +10,7 @@
 	X(top) \
 	X(leaks) \
 	X(annotate) \
+	X(export) \
 	X(events) \
 	/* end */
 /* clang-format on */

@@ -26,6 +26,7 @@ struct tree *tree_new(const struct measure *measures, size_t measure_count)
 	struct tree *tree = g_new(struct tree, 1);
 	*tree = (struct tree){.measures = measures,
 			      .measure_count = measure_count,
+			      .standard_count = measure_count,
 			      .frames = g_ptr_array_new_with_free_func(g_free),
 			      .nodes = g_array_new(false, true, sizeof(struct tree_node)),
 			      .samples = g_array_new(false, false, sizeof(struct tree_sample)),
@@ -81,4 +82,55 @@ void tree_add_sample(struct tree *tree, const struct tree_sample *sample)
 	}
 	if (any)
 		g_array_append_vals(tree->samples, sample, 1);
+}
+
+void tree_walk(const struct tree *tree, void (*visit)(uint32_t node, bool entering, void *data),
+	       void *data)
+{
+	struct links {
+		uint32_t child, sibling;
+	};
+	g_autofree struct links *links = g_new0(struct links, tree->nodes->len);
+	for (uint32_t node = tree->nodes->len - 1; node > 0; node--) {
+		struct links *parent = &links[tree_node(tree, node)->parent];
+		links[node].sibling = parent->child;
+		parent->child = node;
+	}
+	for (uint32_t node = links[0].child; node;) {
+		visit(node, true, data);
+		uint32_t next = links[node].child;
+		for (; !next && node; node = tree_node(tree, node)->parent) {
+			visit(node, false, data);
+			next = links[node].sibling;
+		}
+		node = next;
+	}
+}
+
+uint32_t tree_charged_node(const struct tree *tree, uint32_t node)
+{
+	const struct tree_node *entry = tree_node(tree, node);
+	for (; entry->parent && tree_frame(tree, entry->frame)->builtin;
+	     entry = tree_node(tree, node))
+		node = entry->parent;
+	return node;
+}
+
+guint tree_function_hash(gconstpointer frame)
+{
+	const struct frame *key = frame;
+	return (g_direct_hash(key->name) * 31 + g_direct_hash(key->file)) * 31 + key->first_line;
+}
+
+gboolean tree_same_function(gconstpointer a, gconstpointer b)
+{
+	const struct frame *left = a, *right = b;
+	return left->name == right->name && left->file == right->file &&
+	       left->first_line == right->first_line;
+}
+
+const char *tree_unit_name(enum unit unit)
+{
+	static const char *const names[] = {"count", "bytes", "nanoseconds"};
+	return names[unit];
 }

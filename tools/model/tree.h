@@ -46,11 +46,13 @@ struct tree_sample {
 };
 
 struct tree {
-	const struct measure *measures; /* the first is the one shown by default */
+	const struct measure *measures;
 	size_t measure_count;
-	GPtrArray *frames; /* struct frame, all different */
-	GArray *nodes;     /* struct tree_node; siblings may have the same frame */
-	GArray *samples;   /* struct tree_sample */
+	size_t chosen;         /* the measure that is shown first; 0 in a new tree */
+	size_t standard_count; /* pprof holds the later ones only if chosen; all in a new tree */
+	GPtrArray *frames;     /* struct frame, all different */
+	GArray *nodes;         /* struct tree_node; siblings may have the same frame */
+	GArray *samples;       /* struct tree_sample */
 	uint64_t totals[TREE_MEASURE_LIMIT];
 
 	GHashTable *frame_numbers;
@@ -65,6 +67,20 @@ uint32_t tree_add_frame(struct tree *tree, const struct frame *frame);
 uint32_t tree_add_node(struct tree *tree, uint32_t parent, uint32_t frame);
 /* One that is all zeros is dropped. */
 void tree_add_sample(struct tree *tree, const struct tree_sample *sample);
+
+/* Visits the nodes below the root, each before and after its children. */
+void tree_walk(const struct tree *tree, void (*visit)(uint32_t node, bool entering, void *data),
+	       void *data);
+
+/* The node that is charged with what this one holds: the nearest that is no built-in. */
+uint32_t tree_charged_node(const struct tree *tree, uint32_t node);
+
+/* For a GHashTable in which the frames of one tree stand for their functions. */
+guint tree_function_hash(gconstpointer frame);
+gboolean tree_same_function(gconstpointer a, gconstpointer b);
+
+/* "count", "bytes" or "nanoseconds", as pprof has them. */
+const char *tree_unit_name(enum unit unit);
 
 static inline const struct frame *tree_frame(const struct tree *tree, uint32_t number)
 {

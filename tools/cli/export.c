@@ -1,0 +1,145 @@
+#include "report/export.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "model/profile_tree.h"
+#include "report/findings.h"
+
+#define ENDING_LIMIT 4
+
+static const struct format {
+	const char *name;
+	const char *endings[ENDING_LIMIT]; /* of an output's name that make --format needless */
+	void (*write)(FILE *out, const struct subject *subject);
+	bool for_terminal;
+} formats[] = {
+	{"pprof", {".pprof", ".pb.gz", ".pprof.gz"}, pprof_write, false},
+	{"folded", {".folded", ".collapsed"}, folded_write, true},
+	{"html", {".html", ".htm"}, page_write, false},
+};
+
+static char *format_name, *output_path, *value, *by;
+static gboolean no_source;
+
+static const GOptionEntry entries[] = {
+	{"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name,
+	 "pprof, folded or html; by default, what the output's name ends with", "FORMAT"},
+	{"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
+	 "Write this file instead of standard output", "FILE"},
+	{"value", 0, 0, G_OPTION_ARG_FILENAME, &value,
+	 "What folded stacks count, and the others show first: bytes (the default), count, live, "
+	 "live-count or peak",
+	 "WHAT"},
+	{"by", 0, 0, G_OPTION_ARG_FILENAME, &by,
+	 "Make each frame a line (the default) or a whole function", "line|function"},
+	{"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source, "Leave source code out of the page",
+	 NULL},
+	G_OPTION_ENTRY_NULL};
+
+/* NULL follows a message. */
+static const struct format *choose_format(const char *path)
+{
+	const char *names[G_N_ELEMENTS(formats) + 1] = {NULL};
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		names[i] = formats[i].name;
+	if (format_name) {
+		int index = cli_choice("--format", format_name, names);
+		return index < 0 ? NULL : &formats[index];
+	}
+	g_autofree char *lower = g_ascii_strdown(path, -1);
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+		for (const char *const *ending = formats[i].endings; *ending; ending++) {
+			if (g_str_has_suffix(lower, *ending))
+				return &formats[i];
+		}
+	}
+	g_autofree char *list = g_strjoinv(", ", (char **)names);
+	cli_usage_error("give --format, one of: %s", list);
+	return NULL;
+}
+
+static bool choose_value(struct tree *tree)
+{
+	if (!value)
+		return true;
+	const char *names[TREE_MEASURE_LIMIT + 1] = {NULL};
+	for (size_t i = 0; i < tree->measure_count; i++) {
+		names[i] = tree->measures[i].name;
+		if (g_ascii_strcasecmp(value, tree->measures[i].pprof_name) == 0) {
+			tree->chosen = i;
+			return true;
+		}
+	}
+	int index = cli_choice("--value", value, names);
+	tree->chosen = (size_t)MAX(index, 0);
+	return index >= 0;
+}
+
+static bool write_subject(const struct format *format, const struct subject *subject, FILE *out)
+{
+	if (!choose_value(subject->tree))
+		return false;
+	/* The other formats carry these themselves. */
+	for (guint i = 0; format->write == folded_write && i < subject->findings->len; i++)
+		cli_warn("%s", g_array_index(subject->findings, struct finding, i).text);
+	format->write(out, subject);
+	return true;
+}
+
+static bool export_files(const struct format *format, char **paths, int count, bool by_function,
+			 FILE *out)
+{
+	struct profile *profile =
+		input_load(paths, count,
+			   &(struct profile_options){.types = STREAM_BIT(STREAM_MEMORY) |
+							      STREAM_BIT(STREAM_CPU)});
+	if (!profile)
+		return false;
+	struct subject subject = {.name = profile_recording(profile, 0)->name,
+				  .tree = profile_tree(profile, by_function),
+				  .findings = findings_of(profile),
+				  .profile = profile,
+				  .sources = no_source ? NULL : input_sources(profile)};
+	bool done = write_subject(format, &subject, out);
+	g_clear_pointer(&subject.sources, sources_free);
+	g_array_unref(subject.findings);
+	tree_free(subject.tree);
+	profile_free(profile);
+	return done;
+}
+
+static int run(int argc, char **argv)
+{
+	cli_parse(&argc, &argv, entries, input_window_options, input_source_options, NULL);
+	const char *path = output_path ? output_path : "-";
+	const struct format *format = choose_format(path);
+	int by_function = cli_choice("--by", by, (const char *const[]){"line", "function", NULL});
+	if (!format || by_function < 0)
+		return EXIT_BAD_INPUT;
+	if (by && format->write == page_write)
+		return cli_usage_error("the page has both lines and functions; leave out --by");
+	if (strcmp(path, "-") == 0 && !format->for_terminal && isatty(STDOUT_FILENO))
+		return cli_usage_error("%s is not for a terminal; name a file with -o",
+				       format->name);
+
+	struct output output;
+	if (!output_open(&output, path, argv, argc))
+		return EXIT_BAD_INPUT;
+	if (export_files(format, argv, argc, by_function, output.file))
+		return output_commit(&output) ? EXIT_DONE : EXIT_BAD_INPUT;
+	output_discard(&output);
+	return EXIT_BAD_INPUT;
+}
+
+const struct command export_command = {
+	.name = "export",
+	.arguments = "FILE...",
+	.summary = "Write a web page with a flame graph, a pprof profile or folded stacks",
+	.details = "Several files, such as those of one server's workers, are added up.\n"
+		   "For example: luajit-memprof export -o report.html memprof.bin",
+	.run = run,
+};

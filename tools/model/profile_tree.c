@@ -1,0 +1,182 @@
+#include "model/profile_tree.h"
+
+#include "model/place.h"
+
+/* The first four are those of Go's heap profiles, in its order, which profile stores know. */
+enum {
+	MEMORY_DEFAULT = 1,
+	MEMORY_STANDARD = 4
+};
+static const struct measure memory_measures[] = {
+	{"count", "alloc_objects", "Allocations", UNIT_COUNT},
+	{"bytes", "alloc_space", "Allocated", UNIT_BYTES},
+	{"live-count", "inuse_objects", "Live blocks", UNIT_COUNT},
+	{"live", "inuse_space", "Live at the end", UNIT_BYTES},
+	{"peak", "peak_space", "At the peak", UNIT_BYTES},
+};
+
+static const struct measure cpu_measures[] = {
+	{"samples", "samples", "Samples", UNIT_COUNT},
+	{"time", "cpu", "CPU time", UNIT_NANOSECONDS},
+};
+
+struct builder {
+	const struct profile *profile;
+	const struct symbols *symbols;
+	struct tree *tree;
+	bool by_function, has_kinds;
+	uint64_t nanoseconds;
+	GHashTable *frames;   /* struct place -> frame */
+	GHashTable *children; /* struct place, of a parent and a frame -> node */
+	uint32_t *nodes;      /* ours, for each of the profile's */
+};
+
+uint64_t profile_tree_nanoseconds(const struct profile *profile)
+{
+	guint64 common = 0;
+	for (guint i = 0; i < profile->recordings->len; i++) {
+		const char *note = recording_note(profile_recording(profile, i), "interval");
+		guint64 microseconds;
+		if (!note ||
+		    !g_ascii_string_to_unsigned(note, 10, 1, UINT32_MAX, &microseconds, NULL) ||
+		    (common && common != microseconds))
+			return 0;
+		common = microseconds;
+	}
+	return common * 1000;
+}
+
+static uint32_t frame_of(struct builder *builder, struct place place)
+{
+	const struct symbols *symbols = builder->symbols;
+	const struct function *function = symbols_function(symbols, place.function);
+	struct place start = {place.function, function->first_line};
+	if (builder->by_function)
+		place = start;
+	gpointer number;
+	if (g_hash_table_lookup_extended(builder->frames, &place, NULL, &number))
+		return GPOINTER_TO_UINT(number);
+	g_autofree char *name = place_function_name(symbols, place.function);
+	g_autofree char *label = place_frame_name(symbols, place);
+	g_autofree char *file = place_file(symbols, place);
+	uint32_t line = place_line(symbols, place);
+	uint32_t frame = tree_add_frame(
+		builder->tree, &(struct frame){.name = name,
+					       .label = label,
+					       .file = file,
+					       .line = line,
+					       .first_line = place_line(symbols, start),
+					       .chunk = file ? function->chunk : (chunk_id){0},
+					       .builtin = function->kind == FUNCTION_BUILTIN});
+	g_hash_table_insert(builder->frames, g_memdup2(&place, sizeof place),
+			    GUINT_TO_POINTER(frame));
+	return frame;
+}
+
+static uint32_t shared_child(struct builder *builder, uint32_t parent, struct place place)
+{
+	struct place key = {{parent}, frame_of(builder, place)};
+	uint32_t node = GPOINTER_TO_UINT(g_hash_table_lookup(builder->children, &key));
+	if (!node) {
+		node = tree_add_node(builder->tree, parent, key.line);
+		g_hash_table_insert(builder->children, g_memdup2(&key, sizeof key),
+				    GUINT_TO_POINTER(node));
+	}
+	return node;
+}
+
+static bool is_counted(const struct counts *counts)
+{
+	return counts->allocs || counts->reallocs || counts->allocated_bytes ||
+	       counts->peak_bytes || counts->samples;
+}
+
+/* Many stacks only ever free, and get no node. */
+static void add_nodes(struct builder *builder)
+{
+	const struct symbols *symbols = builder->symbols;
+	uint32_t count = symbols_node_count(symbols);
+	g_autofree bool *needed = g_new0(bool, count);
+	for (site_id site = {0}; site.value < symbols_site_count(symbols); site.value++) {
+		if (!is_counted(profile_counts(builder->profile, site)) ||
+		    !place_node_of_site(symbols, site).value)
+			continue;
+		for (node_id id = symbols_site(symbols, site)->node; id.value && !needed[id.value];
+		     id = symbols_node(symbols, id)->parent)
+			needed[id.value] = true;
+	}
+	for (node_id id = {1}; id.value < count; id.value++) {
+		if (!needed[id.value])
+			continue;
+		uint32_t parent = builder->nodes[symbols_node(symbols, id)->parent.value];
+		struct place place = place_of_node(symbols, id);
+		/* Lines are different already. */
+		builder->nodes[id.value] =
+			builder->by_function
+				? shared_child(builder, parent, place)
+				: tree_add_node(builder->tree, parent, frame_of(builder, place));
+	}
+}
+
+static uint32_t node_of_site(struct builder *builder, site_id site)
+{
+	node_id id = symbols_site(builder->symbols, site)->node;
+	if (place_node_of_site(builder->symbols, site).value)
+		return builder->nodes[id.value];
+	uint32_t host = shared_child(builder, 0, (struct place){{0}, 0});
+	return id.value ? shared_child(builder, host, place_of_node(builder->symbols, id)) : host;
+}
+
+static void add_site(struct builder *builder, site_id id)
+{
+	const struct counts *counts = profile_counts(builder->profile, id);
+	if (!is_counted(counts))
+		return;
+	struct tree_sample sample = {
+		.values = {counts->samples, counts->samples * builder->nanoseconds}};
+	if (builder->profile->type != STREAM_CPU)
+		sample = (struct tree_sample){
+			.values = {counts->allocs + counts->reallocs, counts->allocated_bytes,
+				   counts->live_blocks, counts->live_bytes, counts->peak_bytes}};
+	const struct site *site = symbols_site(builder->symbols, id);
+	sample.node = node_of_site(builder, id);
+	sample.category = *site->category ? site->category : NULL;
+	if (builder->has_kinds && id.value != builder->profile->before_start.value)
+		sample.kind = block_kind_name(site->kind);
+	tree_add_sample(builder->tree, &sample);
+}
+
+static void choose_measures(struct builder *builder)
+{
+	const struct profile *profile = builder->profile;
+	if (profile->type == STREAM_CPU) {
+		builder->nanoseconds = profile_tree_nanoseconds(profile);
+		builder->tree = tree_new(cpu_measures, builder->nanoseconds ? 2 : 1);
+		return;
+	}
+	builder->tree = tree_new(memory_measures, G_N_ELEMENTS(memory_measures));
+	builder->tree->chosen = MEMORY_DEFAULT;
+	builder->tree->standard_count = MEMORY_STANDARD;
+	for (guint i = 0; i < profile->recordings->len; i++)
+		builder->has_kinds |= profile_recording(profile, i)->header.format == FORMAT_NATIVE;
+}
+
+struct tree *profile_tree(const struct profile *profile, bool by_function)
+{
+	struct builder builder = {
+		.profile = profile,
+		.symbols = profile->symbols,
+		.by_function = by_function,
+		.frames = g_hash_table_new_full(place_hash, place_equal, g_free, NULL),
+		.children = g_hash_table_new_full(place_hash, place_equal, g_free, NULL),
+		.nodes = g_new0(uint32_t, symbols_node_count(profile->symbols)),
+	};
+	choose_measures(&builder);
+	add_nodes(&builder);
+	for (site_id site = {0}; site.value < symbols_site_count(profile->symbols); site.value++)
+		add_site(&builder, site);
+	g_hash_table_unref(builder.frames);
+	g_hash_table_unref(builder.children);
+	g_free(builder.nodes);
+	return builder.tree;
+}

@@ -1,0 +1,24 @@
+/* The formats of `export` that are written from a tree of frames. doc/export.md describes them.
+ * A writer leaves errors in the stream, for whoever closes it. */
+#ifndef MEMPROF_REPORT_EXPORT_H
+#define MEMPROF_REPORT_EXPORT_H
+
+#include <stdio.h>
+
+#include "model/profile.h"
+#include "model/tree.h"
+#include "report/source.h"
+
+struct subject {
+	const char *name; /* of what was read; users' text */
+	struct tree *tree;
+	GArray *findings;              /* struct finding; the page adds its own */
+	const struct profile *profile; /* NULL if the tree is not made from one */
+	struct sources *sources;       /* NULL: the page shows no source */
+};
+
+void folded_write(FILE *out, const struct subject *subject);
+void pprof_write(FILE *out, const struct subject *subject);
+void page_write(FILE *out, const struct subject *subject);
+
+#endif
