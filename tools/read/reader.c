@@ -110,13 +110,19 @@ struct reader *reader_open(const char *path, struct symbols *symbols, GError **e
 	return NULL;
 }
 
+struct reader *reader_of_decoder(struct decoder *decoder, const char *name)
+{
+	struct reader reader = {.name = g_strdup(name), .decoder = decoder};
+	return g_memdup2(&reader, sizeof reader);
+}
+
 void reader_close(struct reader *reader)
 {
 	if (!reader)
 		return;
 	if (reader->decoder)
 		reader->decoder->close(reader->decoder);
-	if (reader->file != stdin)
+	if (reader->file && reader->file != stdin)
 		fclose(reader->file);
 	g_free(reader->name);
 	g_free(reader);

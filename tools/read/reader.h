@@ -12,6 +12,8 @@ struct reader *reader_open(const char *path, struct symbols *symbols, GError **e
 /* The same for a file that is open already. The reader closes it, also on failure. */
 struct reader *reader_open_stream(FILE *file, const char *name, struct symbols *symbols,
 				  GError **error);
+/* A reader of items that come from no file. It closes the decoder. */
+struct reader *reader_of_decoder(struct decoder *decoder, const char *name);
 void reader_close(struct reader *reader);
 
 enum read_status reader_next(struct reader *reader, struct item *item, GError **error);

@@ -200,6 +200,8 @@ bool sources_claim(struct sources *sources, chunk_id id, const char *wanted)
 
 const char *sources_line(struct sources *sources, struct place place)
 {
+	if (!sources)
+		return NULL;
 	const struct symbols *symbols = sources->profile->symbols;
 	uint32_t line = place_line(symbols, place);
 	if (!line)
@@ -214,7 +216,7 @@ const char *sources_line(struct sources *sources, struct place place)
 
 unsigned sources_changed_count(const struct sources *sources)
 {
-	return sources->changed_count;
+	return sources ? sources->changed_count : 0;
 }
 
 struct sources *sources_new(const struct profile *profile, char *const *roots)

@@ -29,7 +29,8 @@ const struct source *sources_find(struct sources *sources, chunk_id chunk);
  * and no better one was found, it becomes the chunk's source. */
 bool sources_claim(struct sources *sources, chunk_id chunk, const char *wanted);
 
-/* The text of a place without its indentation; NULL if its file is missing or has changed. */
+/* The text of a place without its indentation; NULL if its file is missing or has changed,
+ * or if `sources` is NULL. */
 const char *sources_line(struct sources *sources, struct place place);
 
 /* How many of the chunks that were looked for have changed. */

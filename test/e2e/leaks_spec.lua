@@ -1,0 +1,144 @@
+local t = require "support"
+
+local COLLECT = "\nassert(misc.memprof.stop { collect = true }) -- STOP()"
+
+-- Each line of handle() behaves in one way.
+local SERVER = [[
+local list, cache, ring, mixed, late, sizes = false, {}, {}, {}, {}, {}
+local function handle(id)
+  list = { next = list }
+  cache[id % 3000] = cache[id % 3000] or ("x"):rep(400) .. id
+  ring[id % 200] = { id }
+  local temporary = { id, id }; mixed[1] = temporary
+  if id % 200 == 0 then temporary[1] = mixed[2]; mixed[2] = temporary end
+  if id > 29990 then late[id - 29990] = ("y"):rep(1000) .. id end
+  sizes[id] = id
+end
+START()
+for id = 1, 30000 do handle(id) end]]
+
+local function leaks(file, ...)
+  return t.json({ t.memprof, "leaks", "--json", file, ... })
+end
+
+local function largest(report, line)
+  local best
+  for _, row in ipairs(report.rows) do
+    if row.line == line and (not best or row.live_bytes > best.live_bytes) then best = row end
+  end
+  return assert(best, "no row for line " .. line)
+end
+
+local function record_case(name)
+  local file = t.tempdir() .. "/out.bin"
+  t.ok({ t.luajit, t.corpus("cases/" .. name .. ".lua"), file })
+  return file
+end
+
+describe("leaks #tools", function()
+  for _, jit in ipairs { "off", "on" } do
+    it("tells growth from a cache, a ring and late work, with the JIT " .. jit, function()
+      local report = leaks((t.record(SERVER .. COLLECT, { jit = jit, start = { stack = 8 } })))
+      for line, trend in pairs { [3] = "growing", [4] = "filled-once", [5] = "filled-once",
+        [6] = "growing", [8] = "recent", [9] = "doubling" } do
+        assert.equal(trend, largest(report, line).trend, "line " .. line)
+      end
+      local first = report.rows[1]
+      assert.same({ 3, "handle", 30000, "script.lua:12" },
+        { first.line, first["function"], first.live_blocks, first.stack[2].name })
+      assert.truthy(report.collected and t.finding(report, "growth"))
+    end)
+  end
+
+  it("puts a small leak before a larger cache, from samples too", function()
+    local source = SERVER:gsub("list = { next = list }", "if id %% 8 == 0 then list = { list } end")
+      :gsub("sizes%[id%] = id", "")
+    for _, sample in ipairs { 0, 2048 } do
+      local rows = leaks(
+        (t.record(source .. COLLECT, { start = { sample = sample, seed = 1 } }))).rows
+      assert.same({ 3, "growing" }, { rows[1].line, rows[1].trend })
+      assert.is_true(largest({ rows = rows }, 4).live_bytes > rows[1].live_bytes)
+    end
+  end)
+
+  it("sees a block double, wherever between two doublings the run ends", function()
+    for count = 1030, 2048, 127 do
+      local file = t.record(("local list, last = {}\nfor i = 1, %d do last = {}\nlist[i] = i end")
+        :format(count)
+        .. COLLECT, { jit = "off" })
+      assert.equal("doubling", largest(leaks(file), 3).trend, count)
+    end
+  end)
+
+  it("does not call uncollected garbage a leak", function()
+    local source = "collectgarbage('stop')\nfor _ = 1, 20000 do local _ = {} end"
+    local report = leaks((t.record(source, { jit = "off" })))
+    assert.equal("unknown", report.rows[1].trend)
+    assert.truthy(t.finding(report, "not-collected"))
+    assert.is_nil(t.finding(report, "growth") or t.finding(report, "no-growth"))
+    for _, ending in ipairs { COLLECT, "\ncollectgarbage()" } do
+      report = leaks((t.record(source .. ending, { jit = "off" })))
+      assert.is_true(report.collected and report.total.live_bytes < 2000)
+      assert.truthy(t.finding(report, "no-growth"))
+    end
+    assert.is_false(leaks((t.record("collectgarbage()\nlocal _ = {}", { jit = "off" }))).collected)
+  end)
+
+  it("shows what a phase left behind", function()
+    local file = t.record([[
+      local before, kept, dropped = {}
+      misc.memprof.mark("begin")
+      kept = {}
+      dropped = {}
+      misc.memprof.mark("end")
+      dropped = {}]] .. COLLECT)
+    local rows = leaks(file, "--from", "begin", "--to", "end").rows
+    assert.same({ 1, 3 }, { #rows, rows[1].line })
+  end)
+
+  it("joins the stacks of a line with --by line, and the files of several workers", function()
+    local file = t.record("local function make() return {} end\na = make()\nb = make()" .. COLLECT,
+      { start = { stack = 4 } })
+    assert.equal(2, #leaks(file, "--function", "make").rows)
+    local rows = leaks(file, file, "--function", "make", "--by", "line").rows
+    assert.same({ 1, 4 }, { #rows, rows[1].live_blocks })
+  end)
+
+  it("points to the peak when the heap fell just before the end", function()
+    local file = t.record("local list\nfor _ = 1, 1e5 do list = { list } end\nlist = nil"
+      .. COLLECT)
+    local text = t.ok({ t.memprof, "leaks", file }).stdout
+    t.assert_has(text, "top --sort peak")
+    assert.matches("AT PEAK[^\n]*\n[^\n]*script.lua:2", text)
+  end)
+
+  it("names fragmentation and native memory, and never says that nothing grew", function()
+    if t.sanitized then t.skip("a sanitized VM does not use its own allocator") end
+    local report = leaks((t.record([[
+      local ffi = require "ffi"
+      ffi.cdef "void *malloc(size_t);"
+      local rows = {}
+      for i = 1, 20000 do rows[i] = ffi.new("char[1000]") end
+      for i = 1, 20000 do rows[i] = i % 100 == 0 and rows[i] end
+      ffi.fill(ffi.C.malloc(2e7), 2e7, 1)]] .. COLLECT)))
+    t.assert_has(t.finding(report, "fragmentation"), "top --sort peak")
+    t.assert_has(t.finding(report, "native-memory"), "heaptrack")
+    assert.is_nil(t.finding(report, "no-growth"))
+  end)
+
+  it("finds the growth of the case ctype_leak", function()
+    local report = leaks(record_case("ctype_leak"))
+    local first = report.rows[1]
+    assert.same({ 5, "C type", "doubling" }, { first.line, first.kind, first.trend })
+    t.assert_has(t.finding(report, "c-types"), "ffi.typeof")
+  end)
+
+  it("says that the memory of the case resident is outside the Lua heap", function()
+    if t.sanitized then t.skip("a sanitized VM does not use its own allocator") end
+    local file = record_case("resident")
+    for _, report in ipairs { leaks(file), t.top(file) } do
+      assert.truthy(t.finding(report, "fragmentation") and t.finding(report, "native-memory"))
+      assert.is_nil(t.finding(report, "growth") or t.finding(report, "no-growth"))
+    end
+  end)
+end)

@@ -1,0 +1,63 @@
+#include "support/reports.h"
+
+#include <stdlib.h>
+
+#include "report/leaks.h"
+#include "report/summary.h"
+#include "report/tarantool.h"
+#include "report/top.h"
+
+/* No sources: an input must not choose which files are read. */
+static void print_reports(FILE *out, const struct profile *profile, struct leaks *leaks)
+{
+	bool memory = profile->type == STREAM_MEMORY;
+	summary_print(out, profile, &(struct style){0});
+	for (enum grouping grouping = BY_LINE; grouping <= BY_CATEGORY; grouping++) {
+		struct top_options options = {.grouping = grouping,
+					      .order = memory ? ORDER_BYTES : ORDER_SAMPLES};
+		if (grouping == BY_LINE)
+			top_print_json(out, profile, &options);
+		top_print(out, profile, NULL, &options);
+	}
+	if (!memory)
+		return;
+	tarantool_print(out, profile, &(struct tarantool_options){.human_readable = true});
+	g_autoptr(GArray) list = leaks_list(leaks, profile, NULL);
+	struct leaks_options options = {.limit = 10};
+	leaks_print(out, profile, list, NULL, &options);
+	text_print_json(out, leaks_json(profile, list, &options));
+}
+
+static void check_reports(const struct profile *profile, struct leaks *leaks)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	print_reports(out, profile, leaks);
+	fclose(out);
+	g_assert_true(g_utf8_validate_len(text, size, NULL));
+	for (size_t i = 0; i < size; i++)
+		g_assert_true((unsigned char)text[i] >= ' ' || text[i] == '\n' || text[i] == '\t');
+	free(text);
+}
+
+void reports_print_all(const uint8_t *data, size_t size)
+{
+	struct leaks *leaks = leaks_new(false);
+	struct profile_options options = {.types = STREAM_BIT(STREAM_MEMORY) |
+						   STREAM_BIT(STREAM_CPU),
+					  .traces = true,
+					  .overrides = true};
+	leaks_prepare(leaks, &options);
+	struct profile *profile = profile_new(&options);
+	g_autoptr(GError) error = NULL;
+	struct reader *reader = reader_open_stream(fmemopen((void *)data, size, "rb"), "input",
+						   profile->symbols, &error);
+	if (reader && profile_read_from(profile, reader, &error))
+		check_reports(profile, leaks);
+	else
+		g_assert_nonnull(error);
+	reader_close(reader);
+	profile_free(profile);
+	leaks_free(leaks);
+}
