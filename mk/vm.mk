@@ -75,8 +75,12 @@ $(VM_TREE)/src/ljamalg.o: $(VM)/builtins.inc $(VM_INCLUDED)
 	rm -f $@
 	$(VM_PATCHED_MAKE) ljamalg.o
 
+# The amalgamation keeps its own copy static, and LuaJIT's macros assert in our files too.
+$(VM_TREE)/src/lj_assert.o: $(VM_TREE)/src/ljamalg.o
+	$(VM_PATCHED_MAKE) -B lj_assert.o
+
 # All of the VM's code goes into one named section: a C function inside it is a built-in.
-$(VM)/libluajit.o: $(VM_TREE)/src/ljamalg.o $(VM_OBJECTS)
+$(VM)/libluajit.o: $(VM_TREE)/src/ljamalg.o $(VM_TREE)/src/lj_assert.o $(VM_OBJECTS)
 	$(CROSS)ld -r -o $@ $(VM_TREE)/src/lj_vm.o $^
 	$(CROSS)objcopy --rename-section .text=luajit_code $@
 
