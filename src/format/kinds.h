@@ -42,8 +42,9 @@ enum function_kind {
 	FUNCTION_STRIPPED, /* Lua without line numbers; its name tells it from its siblings */
 	FUNCTION_BUILTIN,  /* part of LuaJIT; what it allocates is charged to its caller */
 	FUNCTION_C,
-	FUNCTION_PLACE, /* no function: one of the PLACE_ names */
-	FUNCTION_CUT,   /* the root of a stack whose outer frames were not recorded */
+	FUNCTION_PLACE,  /* no function: one of the PLACE_ names */
+	FUNCTION_CUT,    /* the root of a stack whose outer frames were not recorded */
+	FUNCTION_NATIVE, /* a frame of the C stack, in a CPU profile; charged like a built-in */
 };
 
 #define PLACE_JIT "JIT compiler"

@@ -3,7 +3,10 @@
 /* Compiled code calls this one by name, and only for cdata. */
 void *LJ_FASTCALL(lj_mem_newgco)(lua_State *L, GCSize size)
 {
-	return lj_mem_newgco_as(L, size, KIND_CDATA);
+	void *cdata = lj_mem_newgco_as(L, size, KIND_CDATA);
+
+	memprof_vm(G(L))->counters.cdata++;
+	return cdata;
 }
 
 BCLine memprof_line(const GCproto *proto, BCPos position)

@@ -9,6 +9,7 @@ void gate_update(global_State *g)
 	struct recording *recording = vm->recording;
 	bool sampled = recording && recording->sampler.interval;
 
+	vm->counters.allocated += (uint64_t)(vm->armed - vm->countdown);
 	if (sampled)
 		recording->sampler.gap -= vm->armed - vm->countdown;
 	vm->plain = sampled || vm->observers ? NULL : recording;

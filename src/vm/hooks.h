@@ -122,9 +122,20 @@ static LJ_AINLINE void memprof_assembles(jit_State *J, IRRef ref, const MCode *c
 
 static LJ_AINLINE void memprof_exit_begins(jit_State *J, IRRef ref)
 {
+	memprof_vm(J2G(J))->exit_base = (uint32_t)(J->L->base - tvref(J->L->stack));
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	memprof_vm(J2G(J))->detour |= DETOUR_EXIT;
 	memprof_vm(J2G(J))->exit_ref = ref;
 }
+
+static LJ_AINLINE void memprof_code_may_die(global_State *g)
+{
+	if (memprof_vm(g)->name_samples)
+		memprof_vm(g)->name_samples(g);
+}
+
+/* Whether some VM of this process samples its CPU, and so owns SIGPROF. */
+LJ_NOAPI int memprof_owns_sigprof(void);
 
 /* bridge.inc defines these, with what the amalgamation keeps static. */
 LJ_NOAPI BCLine memprof_line(const GCproto *proto, BCPos position);

@@ -8,6 +8,7 @@
 
 void memprof_vm_init(global_State *g)
 {
+	memprof_vm(g)->counters.allocated = g->gc.total;
 	gate_update(g);
 	repeatable_init(g);
 }

@@ -4,6 +4,7 @@
 #include "vm/arguments.h"
 #include "vm/categories.h"
 #include "vm/measure.h"
+#include "vm/metrics.h"
 #include "vm/recording.h"
 #include "vm/snapshot/snapshot.h"
 
@@ -91,6 +92,7 @@ static const luaL_Reg memprof_functions[] = {
 };
 
 static const luaL_Reg misc_functions[] = {
+	{"getmetrics", metrics_lua_get},
 	{NULL, NULL},
 };
 

@@ -21,7 +21,8 @@ static void in_child(void)
 	for (struct recording *recording = recordings; recording; recording = recording->next) {
 		struct memprof_vm *vm = memprof_vm(recording->g);
 		recording->timeline.second = 0;
-		vm->armed = vm->countdown = -1;
+		vm->armed -= vm->countdown + 1; /* the bytes counted so far stay counted */
+		vm->countdown = -1;
 	}
 	unlock();
 }

@@ -15,6 +15,15 @@ enum {
 	DETOUR_EXIT = 2
 };
 
+/* What misc.getmetrics cannot derive. */
+struct memprof_counters {
+	uint64_t tables, userdata, cdata;
+	uint64_t string_hits, string_misses;
+	uint64_t steps[6];  /* of the collector, by its state */
+	uint64_t allocated; /* bytes, without those that the gate has counted since it was armed */
+	uint64_t restores, aborts;
+};
+
 struct memprof_vm {
 	/* The gate: an allocation that takes `countdown` below 0 enters the hook, and so does a
 	 * free whose address has a mark in `filter`. gate_update() sets both. */
@@ -40,6 +49,12 @@ struct memprof_vm {
 	struct memprof_load *loads; /* the running calls of lua_load, innermost first */
 	struct categories *categories;
 	struct repeatable *repeatable;
+	struct memprof_counters counters;
+
+	struct cpu_profile *cpu;
+	/* While CPU samples are being written: names those that wait, since their code may die. */
+	void (*name_samples)(global_State *g);
+	uint32_t exit_base; /* under DETOUR_EXIT: the trace's base, as a slot of the Lua stack */
 };
 
 #define memprof_vm(g) (&G2GG(g)->memprof)

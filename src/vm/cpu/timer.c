@@ -1,0 +1,200 @@
+#include "vm/cpu/timer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "vm/internals.h"
+
+#define MICROSECONDS_PER_SECOND 1000000U
+
+/* Handlers read the list without the mutex; a timer is freed only once none of them runs. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct cpu_timer *_Atomic timers;
+static atomic_uint handlers_running;
+static struct sigaction hosts_action;
+static pid_t forking_thread;
+
+int memprof_owns_sigprof(void)
+{
+	return timers != NULL;
+}
+
+static struct cpu_timer *timer_of(pid_t thread)
+{
+	struct cpu_timer *timer = timers;
+
+	while (timer && timer->thread != thread)
+		timer = timer->next;
+	return timer;
+}
+
+static bool host_has_handler(void)
+{
+	return hosts_action.sa_handler != SIG_DFL && hosts_action.sa_handler != SIG_IGN;
+}
+
+/* A SIGPROF from elsewhere is the host's if it has a handler, and else asks for one sample. */
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	bool ours = info->si_code == SI_TIMER && info->si_value.sival_ptr == (void *)&timers;
+
+	if (!ours && host_has_handler()) {
+		if (hosts_action.sa_flags & SA_SIGINFO)
+			hosts_action.sa_sigaction(number, info, context);
+		else
+			hosts_action.sa_handler(number);
+		return;
+	}
+	int saved = errno;
+	handlers_running++;
+	struct cpu_timer *timer = timer_of(gettid());
+	if (timer)
+		timer->tick(timer, context, 1 + (ours ? (uint64_t)info->si_overrun : 0));
+	handlers_running--;
+	errno = saved;
+}
+
+static void take_signal(void)
+{
+	struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+
+	/* A handler of the host's that ran inside ours might never return to it. */
+	sigfillset(&action.sa_mask);
+	sigaction(SIGPROF, &action, &hosts_action);
+}
+
+static void return_signal(void)
+{
+	struct sigaction current;
+
+	sigaction(SIGPROF, NULL, &current);
+	if (current.sa_sigaction != on_signal)
+		return;
+	/* This drops a tick that is still pending, which by default would kill the process. */
+	sigaction(SIGPROF, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+	sigaction(SIGPROF, &hosts_action, NULL);
+}
+
+/* Returns whether the signal was blocked before. */
+static bool mask_signal(int how)
+{
+	sigset_t ours;
+	sigset_t before;
+
+	sigemptyset(&ours);
+	sigaddset(&ours, SIGPROF);
+	pthread_sigmask(how, &ours, &before);
+	return sigismember(&before, SIGPROF);
+}
+
+static int create(struct cpu_timer *timer)
+{
+	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+				 .sigev_signo = SIGPROF,
+				 .sigev_value.sival_ptr = (void *)&timers,
+				 ._sigev_un._tid = gettid()};
+
+	if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer->id) != 0)
+		return errno;
+	timer->thread = gettid();
+	return 0;
+}
+
+static void arm(const struct cpu_timer *timer)
+{
+	struct timespec interval = {(time_t)(timer->microseconds / MICROSECONDS_PER_SECOND),
+				    (long)(timer->microseconds % MICROSECONDS_PER_SECOND) * 1000};
+
+	timer_settime(timer->id, 0, &(struct itimerspec){interval, interval}, NULL);
+}
+
+static void before_fork(void)
+{
+	pthread_mutex_lock(&mutex);
+	forking_thread = gettid();
+}
+
+static void after_fork(void)
+{
+	pthread_mutex_unlock(&mutex);
+}
+
+/* A child inherits no timer, and only the thread that forked. */
+static void in_child(void)
+{
+	int saved = errno;
+
+	handlers_running = 0;
+	for (struct cpu_timer *timer = timers; timer; timer = timer->next) {
+		bool survives = timer->thread == forking_thread;
+		timer->thread = 0;
+		timer->forked(timer);
+		if (survives && create(timer) == 0)
+			arm(timer);
+	}
+	after_fork();
+	errno = saved;
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(before_fork, after_fork, in_child);
+}
+
+static bool process_has_profiling_timer(void)
+{
+	struct itimerval current;
+	return getitimer(ITIMER_PROF, &current) == 0 && timerisset(&current.it_value);
+}
+
+int cpu_timer_start(struct cpu_timer *timer)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, watch_forks);
+	pthread_mutex_lock(&mutex);
+	int error = process_has_profiling_timer() ? EBUSY
+		    : timer_of(gettid())          ? EALREADY
+						  : create(timer);
+	if (!error) {
+		if (!timers)
+			take_signal();
+		timer->next = timers;
+		timers = timer;
+		timer->was_blocked = mask_signal(SIG_UNBLOCK);
+		arm(timer);
+	}
+	pthread_mutex_unlock(&mutex);
+	return error;
+}
+
+void cpu_timer_stop(struct cpu_timer *timer)
+{
+	struct cpu_timer *_Atomic *link = &timers;
+
+	pthread_mutex_lock(&mutex);
+	if (timer->thread)
+		timer_delete(timer->id);
+	while (*link != timer)
+		link = &(*link)->next;
+	*link = timer->next;
+	while (handlers_running)
+		sched_yield();
+	if (!timers)
+		return_signal();
+	if (timer->was_blocked && timer->thread == gettid())
+		mask_signal(SIG_BLOCK);
+	pthread_mutex_unlock(&mutex);
+}
+
+struct cpu_timer *cpu_timer_of_thread(void)
+{
+	pthread_mutex_lock(&mutex);
+	struct cpu_timer *timer = timer_of(gettid());
+	pthread_mutex_unlock(&mutex);
+	return timer;
+}
