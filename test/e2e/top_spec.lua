@@ -33,7 +33,8 @@ describe("top #tools", function()
       "resident" } do
       t.assert_has(text, label)
     end
-    assert.matches("\n +781 KiB +9%d%.%d%% +2 +0 B +781 KiB +array part +script.lua:2 +local function spike", text)
+    assert.matches("\n +781 KiB +9%d%.%d%% +2 +0 B +781 KiB +array part +script.lua:2 "
+      .. "+local function spike", text)
   end)
 
   it("ranks by each measure", function()
