@@ -38,7 +38,7 @@ END_TEST
 
 START_TEST(a_block_takes_at_most_32_bytes_while_the_table_grows)
 {
-	static const uint64_t sizes[] = {32, 48, 64, 72, 96, 200, 1008, 4096};
+	static const uint64_t sizes[] = {8, 16, 32, 48, 64, 72, 96, 200, 1008, 4096};
 	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
 		struct live live;
 		live_init(&live);
@@ -49,6 +49,19 @@ START_TEST(a_block_takes_at_most_32_bytes_while_the_table_grows)
 		ck_assert_uint_le(live.bytes, 32 * (size_t)300000);
 		live_clear(&live);
 	}
+}
+END_TEST
+
+START_TEST(blocks_packed_closer_than_32_bytes_are_still_found_quickly)
+{
+	struct live live;
+	live_init(&live);
+	for (uint64_t i = 1; i <= 1500; i++)
+		live_insert(&live, 8 * i, i);
+	ck_assert_uint_le(live_region(&live, 0)->reach, 16);
+	for (uint64_t i = 1; i <= 1500; i++)
+		ck_assert_uint_eq(live_remove(&live, 8 * i), i);
+	live_clear(&live);
 }
 END_TEST
 
@@ -71,6 +84,7 @@ Suite *test_suite(void)
 	tcase_set_timeout(tests, 60);
 	tcase_add_test(tests, agrees_with_a_plain_hash_table);
 	tcase_add_test(tests, a_block_takes_at_most_32_bytes_while_the_table_grows);
+	tcase_add_test(tests, blocks_packed_closer_than_32_bytes_are_still_found_quickly);
 	tcase_add_test(tests, a_heap_that_moves_on_does_not_grow_the_table);
 	Suite *suite = suite_create("live");
 	suite_add_tcase(suite, tests);

@@ -2,6 +2,7 @@
 
 enum {
 	FEWEST_SLOTS = 2,
+	DIRECT_SLOTS = (1 << LIVE_OFFSET_BITS) / 32,
 	FEWEST_REGIONS = 64,
 	REGION_OVERHEAD = 2 * sizeof(struct region) + 16, /* in the directory, and in malloc */
 };
@@ -23,22 +24,38 @@ static uint32_t limit_of(uint32_t capacity, bool roomy)
 	return roomy ? capacity / 4 : capacity * 5 / 8;
 }
 
+/* Whether it was too crowded to be direct, now or before. */
+static bool is_crowded(const struct region *region)
+{
+	return region->factor == LIVE_DIRECT ? region->reach > LIVE_DIRECT_REACH
+					     : region->mask + 1 >= DIRECT_SLOTS;
+}
+
 static void region_resize(struct live *live, struct region *region, uint32_t count, bool roomy)
 {
+	struct region old = *region;
 	uint32_t capacity = FEWEST_SLOTS;
 	while (limit_of(capacity, roomy) < count)
 		capacity *= 2;
-	struct region old = *region;
-	uint32_t limit = limit_of(capacity, roomy);
+	bool direct = capacity >= DIRECT_SLOTS && count <= DIRECT_SLOTS && !is_crowded(&old);
+	capacity = direct ? DIRECT_SLOTS : capacity;
+	uint32_t limit = direct ? capacity : limit_of(capacity, roomy);
 	*region = (struct region){.number = old.number,
 				  .slots = g_new0(uint64_t, capacity),
 				  .mask = capacity - 1,
+				  .shift = 32 - (uint32_t)__builtin_ctz(capacity),
+				  .factor = direct ? LIVE_DIRECT : LIVE_SCATTERED,
 				  .room = limit,
 				  .limit = limit};
+	/* Packing them first spares a branch that no processor can predict. */
+	uint32_t packed = 0;
 	for (uint32_t i = 0; old.slots && i <= old.mask; i++) {
-		if (old.slots[i])
-			live_place(region, old.slots[i]);
+		uint64_t entry = old.slots[i];
+		old.slots[packed] = entry;
+		packed += entry != 0;
 	}
+	for (uint32_t i = 0; i < packed; i++)
+		live_place(region, old.slots[i]);
 	live->bytes += region_bytes(region) - region_bytes(&old);
 	g_free(old.slots);
 }
@@ -87,12 +104,24 @@ struct region *live_make_room(struct live *live, uint64_t address)
 		rebuild_directory(live);
 	uint64_t number = address >> LIVE_OFFSET_BITS;
 	struct region *region = live_region(live, number);
+	uint32_t count = region_count(region) + 1;
 	if (!region->slots) {
+		/* A growing heap fills a region as it filled the last, so most never need to grow.
+		 */
+		count = MAX(count, region_count(live_region(live, number - 1)));
+		count = MAX(count, region_count(live_region(live, number + 1)));
 		region->number = number;
 		live->region_count++;
 	}
-	region_resize(live, region, region_count(region) + 1, live_is_small(live));
+	region_resize(live, region, count, live_is_small(live));
+	if (region->factor == LIVE_DIRECT && is_crowded(region))
+		region_resize(live, region, count, false);
 	return region;
+}
+
+void live_scatter(struct live *live, struct region *region)
+{
+	region_resize(live, region, region_count(region), false);
 }
 
 void live_init(struct live *live)

@@ -10,12 +10,20 @@
 
 #define LIVE_OFFSET_BITS 16
 
+/* The factors that take an offset to its home slot. LuaJIT's allocator and glibc's keep blocks 32
+ * bytes apart, so a region that has earned a slot for every 32 bytes keeps them in order and has no
+ * collisions. Other regions, and those whose blocks prove closer, scatter by the golden ratio. */
+#define LIVE_DIRECT (1u << LIVE_OFFSET_BITS)
+#define LIVE_SCATTERED 0x13c6ef37u
+#define LIVE_DIRECT_REACH 4
+
 /* A slot is value << 16 | offset, or 0. Removal just clears it: instead of stopping at an empty
  * slot, a search goes as far as any insertion has gone. */
 struct region {
 	uint64_t number;
-	uint64_t *slots; /* NULL: this entry of the directory is free */
-	uint32_t mask;
+	uint64_t *slots;      /* NULL: this entry of the directory is free */
+	uint32_t mask, shift; /* for its size, a power of two */
+	uint32_t factor;
 	uint32_t room; /* how many more blocks it takes before it must grow */
 	uint32_t limit;
 	uint32_t reach; /* the longest way from a block's home to its slot */
@@ -36,6 +44,7 @@ void live_each(struct live *live, uint64_t (*visit)(uint64_t value, void *data),
 
 /* Returns the address's region, new or grown, with room for one more block. */
 struct region *live_make_room(struct live *live, uint64_t address);
+void live_scatter(struct live *live, struct region *region);
 
 /* The entry that has this region, or the free one that would get it. */
 static inline struct region *live_region(const struct live *live, uint64_t number)
@@ -47,26 +56,28 @@ static inline struct region *live_region(const struct live *live, uint64_t numbe
 	}
 }
 
-/* Multiplying by the golden ratio spreads evenly spaced blocks with hardly a collision. */
 static inline uint32_t live_home(const struct region *region, uint16_t offset)
 {
-	return (uint32_t)(((uint64_t)(offset * 0x13c6ef37u) * (region->mask + 1)) >> 32);
+	return (offset * region->factor) >> region->shift;
 }
 
-static inline void live_place(struct region *region, uint64_t entry)
+/* Returns how far from its home the entry went. */
+static inline uint32_t live_place(struct region *region, uint64_t entry)
 {
-	uint32_t home = live_home(region, (uint16_t)entry);
+	uint32_t home = live_home(region, (uint16_t)entry), distance = 0;
 	uint64_t *slot = &region->slots[home];
-	for (uint32_t distance = 1; *slot; distance++) {
+	while (*slot) {
 		if (G_UNLIKELY((uint16_t)*slot == (uint16_t)entry)) {
-			*slot = entry; /* only a damaged file allocates a live address */
-			return;
+			region->room++; /* only a damaged file allocates a live address */
+			break;
 		}
+		distance++;
 		slot = &region->slots[(home + distance) & region->mask];
 		region->reach = MAX(region->reach, distance);
 	}
 	*slot = entry;
 	region->room--;
+	return distance;
 }
 
 /* `value` must not be 0. */
@@ -75,7 +86,9 @@ static inline void live_insert(struct live *live, uint64_t address, uint64_t val
 	struct region *region = live_region(live, address >> LIVE_OFFSET_BITS);
 	if (G_UNLIKELY(region->room == 0))
 		region = live_make_room(live, address);
-	live_place(region, value << LIVE_OFFSET_BITS | (uint16_t)address);
+	uint32_t distance = live_place(region, value << LIVE_OFFSET_BITS | (uint16_t)address);
+	if (G_UNLIKELY(distance > LIVE_DIRECT_REACH) && region->factor == LIVE_DIRECT)
+		live_scatter(live, region);
 }
 
 static inline uint64_t *live_slot(const struct region *region, uint16_t offset)

@@ -30,6 +30,20 @@ void tarantool_input_refill(struct tarantool_input *input)
 	input->end = input->buffer + length;
 }
 
+uint64_t tarantool_input_long_number(struct tarantool_input *input)
+{
+	uint64_t value = 0;
+	for (unsigned i = 0; i < TARANTOOL_NUMBER_SIZE; i++) {
+		value |= (uint64_t)(input->cursor[i] & 0x7f) << 7 * i;
+		if (input->cursor[i] < 0x80) {
+			input->cursor += i + 1;
+			return value;
+		}
+	}
+	tarantool_input_refuse(input, "a number is too long");
+	return 0;
+}
+
 const char *tarantool_input_text(struct tarantool_input *input, struct symbols *symbols)
 {
 	uint64_t length = tarantool_input_number(input);

@@ -4,6 +4,8 @@
 #ifndef MEMPROF_READ_TARANTOOL_INPUT_H
 #define MEMPROF_READ_TARANTOOL_INPUT_H
 
+#include <string.h>
+
 #include "read/decoder.h"
 
 enum {
@@ -51,20 +53,24 @@ static inline void tarantool_input_refuse(struct tarantool_input *input, const c
 		input->fault = fault;
 }
 
+uint64_t tarantool_input_long_number(struct tarantool_input *input);
+
+/* A number of up to eight bytes, as every address is, is read with one load and no loop. */
 static inline uint64_t tarantool_input_number(struct tarantool_input *input)
 {
-	const uint8_t *cursor = input->cursor;
-	uint64_t value = 0;
-#pragma GCC unroll 10
-	for (unsigned i = 0; i < TARANTOOL_NUMBER_SIZE; i++) {
-		value |= (uint64_t)(cursor[i] & 0x7f) << 7 * i;
-		if (cursor[i] < 0x80) {
-			input->cursor = cursor + i + 1;
-			return value;
-		}
-	}
-	tarantool_input_refuse(input, "a number is too long");
-	return 0;
+	if (*input->cursor < 0x80)
+		return *input->cursor++;
+	uint64_t word;
+	memcpy(&word, input->cursor, sizeof word);
+	word = GUINT64_FROM_LE(word);
+	uint64_t ends = ~word & 0x8080808080808080u;
+	if (G_UNLIKELY(!ends))
+		return tarantool_input_long_number(input);
+	input->cursor += __builtin_ctzll(ends) / 8 + 1;
+	word &= ends ^ (ends - 1);
+	word = (word & 0x007f007f007f007fu) | (word & 0x7f007f007f007f00u) >> 1;
+	word = (word & 0x00003fff00003fffu) | (word & 0x3fff00003fff0000u) >> 2;
+	return (word & 0x000000000fffffffu) | (word & 0x0fffffff00000000u) >> 4;
 }
 
 /* Reads a string and interns it. Afterwards the reserve is there again. */

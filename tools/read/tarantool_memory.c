@@ -37,14 +37,19 @@ static G_GNUC_NO_INLINE site_id name_site(const struct tarantool_names *names, e
 	return symbols_add_site(names->symbols, &site);
 }
 
+static struct tarantool_cached *cache_entry(struct tarantool *tarantool, uint64_t address,
+					    uint64_t line)
+{
+	uint64_t hash = (address + (line << 32)) * 0x9e3779b97f4a7c15u;
+	return &tarantool->cache[hash >> (64 - TARANTOOL_CACHE_BITS)];
+}
+
 static site_id read_site(struct tarantool *tarantool, enum source source)
 {
 	struct tarantool_input *input = &tarantool->input;
 	uint64_t address = source == SOURCE_INTERNAL ? 0 : tarantool_input_number(input);
 	uint64_t line = source == SOURCE_LUA ? tarantool_input_number(input) : 0;
-	struct tarantool_cached *cached =
-		&tarantool->cache[(address + (line << 32)) * 0x9e3779b97f4a7c15u >>
-				  (64 - TARANTOOL_CACHE_BITS)];
+	struct tarantool_cached *cached = cache_entry(tarantool, address, line);
 	if (G_UNLIKELY(cached->address != address || cached->line != line ||
 		       cached->source != source || cached->generation != tarantool->generation))
 		*cached = (struct tarantool_cached){
@@ -77,9 +82,13 @@ static void read_symbol(struct tarantool *tarantool, enum source source)
 		tarantool_input_refuse(&tarantool->input, "a symbol is of no known type");
 		return;
 	}
-	tarantool_names_read(&tarantool->names, &tarantool->input,
-			     (enum tarantool_entry)(source - SOURCE_LUA));
-	tarantool->generation++;
+	uint64_t key = tarantool_names_read(&tarantool->names, &tarantool->input,
+					    (enum tarantool_entry)(source - SOURCE_LUA));
+	/* Traces come by the ten thousand, and each has just one site. */
+	if (source == SOURCE_TRACE)
+		cache_entry(tarantool, key, 0)->generation = 0;
+	else
+		tarantool->generation++;
 }
 
 enum read_status tarantool_memory_next(struct decoder *decoder, struct item *item, GError **error)

@@ -33,8 +33,8 @@ void tarantool_names_clear(struct tarantool_names *names)
 	g_tree_unref(names->traces);
 }
 
-void tarantool_names_read(struct tarantool_names *names, struct tarantool_input *input,
-			  enum tarantool_entry type)
+uint64_t tarantool_names_read(struct tarantool_names *names, struct tarantool_input *input,
+			      enum tarantool_entry type)
 {
 	struct entry *entry = g_new0(struct entry, 1);
 	entry->key = tarantool_input_number(input);
@@ -48,6 +48,7 @@ void tarantool_names_read(struct tarantool_names *names, struct tarantool_input 
 		      : type == TARANTOOL_C_FUNCTION ? names->c_functions
 						     : names->lua_functions;
 	g_tree_replace(tree, &entry->key, entry);
+	return entry->key;
 }
 
 static const char *intern(const struct tarantool_names *names, const char *text)

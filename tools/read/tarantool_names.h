@@ -22,9 +22,9 @@ struct tarantool_names {
 void tarantool_names_init(struct tarantool_names *names, struct symbols *symbols);
 void tarantool_names_clear(struct tarantool_names *names);
 
-/* Reads an entry's fields; the input's reserve is there. */
-void tarantool_names_read(struct tarantool_names *names, struct tarantool_input *input,
-			  enum tarantool_entry type);
+/* Reads an entry's fields; the input's reserve is there. Returns its address or number. */
+uint64_t tarantool_names_read(struct tarantool_names *names, struct tarantool_input *input,
+			      enum tarantool_entry type);
 
 /* Each also names what the table lacks. A C function is the nearest symbol at or below. */
 function_id tarantool_names_lua(const struct tarantool_names *names, uint64_t address);
