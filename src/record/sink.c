@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "record/lent.h"
+
 #define OWNER_ONLY (S_IRUSR | S_IWUSR)
 
 char *sink_absolute_pattern(const char *pattern)
@@ -72,14 +74,23 @@ static int claim(int descriptor, const struct stat *status)
 	return ftruncate(descriptor, 0) == 0 ? 0 : errno;
 }
 
-int sink_open_file(struct sink *sink, const char *path)
+int sink_create(const char *path)
 {
 	int descriptor;
-	struct stat status;
 
 	do
 		descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, OWNER_ONLY);
 	while (descriptor < 0 && errno == EINTR);
+	return descriptor;
+}
+
+int sink_open_file(struct sink *sink, const char *path)
+{
+	int descriptor = lent_take(path);
+	struct stat status;
+
+	if (descriptor < 0)
+		descriptor = sink_create(path);
 	if (descriptor < 0)
 		return errno;
 	/* If the host has closed a standard stream, its prints must not land in the file. */
@@ -132,7 +143,7 @@ static int write_all(int descriptor, const char *bytes, size_t size)
 }
 
 /* A closed pipe and a file size limit each raise a signal that would kill the host. */
-static int write_without_signals(int descriptor, const void *bytes, size_t size)
+int sink_write_quietly(int descriptor, const void *bytes, size_t size)
 {
 	sigset_t ours;
 	sigset_t before;
@@ -160,7 +171,7 @@ int sink_write(struct sink *sink, const void *bytes, size_t size)
 		return ECHILD;
 	if (sink->callback)
 		return sink->callback(sink->context, bytes, size);
-	return is_still_ours(sink) ? write_without_signals(sink->descriptor, bytes, size) : EBADF;
+	return is_still_ours(sink) ? sink_write_quietly(sink->descriptor, bytes, size) : EBADF;
 }
 
 int sink_close(struct sink *sink)

@@ -6,6 +6,7 @@
 #include "record/events.h"
 #include "record/grow.h"
 #include "vm/gate.h"
+#include "vm/host/host.h"
 #include "vm/recording.h"
 #include "vm/repeatable.h"
 
@@ -103,6 +104,8 @@ static OUT_OF_LINE void *apply(struct change change, size_t unfreed)
 
 	if (vm->repeatable)
 		change.tag = repeatable_tag(&change);
+	if (unlikely(vm->host_polls))
+		host_poll(g, change.size > change.old_size ? change.size - change.old_size : 0);
 	if (vm->recording && recording_tick_is_due(vm->recording))
 		recording_tick(g, g->gc.total + unfreed);
 	if (vm->recording)

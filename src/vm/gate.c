@@ -1,5 +1,6 @@
 #include "vm/gate.h"
 
+#include "vm/host/host.h"
 #include "vm/recording.h"
 
 void gate_update(global_State *g)
@@ -12,9 +13,9 @@ void gate_update(global_State *g)
 	vm->counters.allocated += (uint64_t)(vm->armed - vm->countdown);
 	if (sampled)
 		recording->sampler.gap -= vm->armed - vm->countdown;
-	vm->plain = sampled || vm->observers ? NULL : recording;
+	vm->plain = sampled || vm->observers || host_watches_size(g) ? NULL : recording;
 	vm->filter_mask = 0;
-	if (vm->plain || vm->observers) {
+	if ((recording && !sampled) || vm->observers) {
 		vm->armed = -1;
 		vm->filter = &every_address;
 	} else if (sampled) {
@@ -25,6 +26,8 @@ void gate_update(global_State *g)
 		vm->armed = INT64_MAX;
 		vm->filter = NULL;
 	}
+	if (vm->host_polls && host_allowance(g) < vm->armed)
+		vm->armed = host_allowance(g);
 	vm->countdown = vm->armed;
 }
 

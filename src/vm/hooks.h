@@ -87,6 +87,18 @@ LJ_NOAPI void memprof_vm_free(global_State *g);
 LJ_NOAPI void memprof_open_libs(lua_State *L);
 LJ_NOAPI const char *memprof_module_path(const char *standard);
 
+#define MEMPROF_SCRIPT_END 0xffff /* the operand of ISTYPE that is no type */
+LJ_NOAPI void memprof_host_loads(lua_State *L);
+LJ_NOAPI void memprof_host_ends(lua_State *L);
+LJ_NOAPI int memprof_safe_point(lua_State *L);
+
+static LJ_AINLINE void memprof_host_resumes(lua_State *L)
+{
+	const volatile uintptr_t *leaving = memprof_vm(G(L))->leaving;
+	if (LJ_UNLIKELY(leaving && *leaving))
+		memprof_host_ends(L);
+}
+
 LJ_NOAPI void memprof_load_begin(lua_State *L, struct memprof_load *load);
 LJ_NOAPI void memprof_load_read(struct memprof_load *load, const char *bytes, size_t size);
 LJ_NOAPI void memprof_load_end(lua_State *L, struct memprof_load *load, int status);

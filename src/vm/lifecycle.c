@@ -3,12 +3,14 @@
 
 #include "vm/categories.h"
 #include "vm/gate.h"
+#include "vm/host/host.h"
 #include "vm/recording.h"
 #include "vm/repeatable.h"
 
 void memprof_vm_init(global_State *g)
 {
 	memprof_vm(g)->counters.allocated = g->gc.total;
+	host_init(g);
 	gate_update(g);
 	repeatable_init(g);
 }
@@ -27,6 +29,7 @@ void memprof_vm_free(global_State *g)
 {
 	/* A finalizer may have started another recording. */
 	memprof_vm_finish(g);
+	host_free(g);
 	origins_free(g);
 	protos_free(g);
 	categories_free(g);

@@ -114,6 +114,8 @@ int recording_start(global_State *g, const struct recording_options *options)
 {
 	struct memprof_vm *vm = memprof_vm(g);
 
+	if (recording_current(g) && vm->recording->options.yields && !options->yields)
+		recording_end(g, g->gc.total, "the program started its own recording");
 	if (recording_current(g))
 		return EALREADY;
 	int error = begin(g, options, g->gc.total, "");

@@ -55,6 +55,13 @@ struct memprof_vm {
 	/* While CPU samples are being written: names those that wait, since their code may die. */
 	void (*name_samples)(global_State *g);
 	uint32_t exit_base; /* under DETOUR_EXIT: the trace's base, as a slot of the Lua stack */
+
+	struct host *host;                 /* NULL if memory ran out */
+	int host_polls;                    /* the hook calls host_poll; a signal may set this */
+	int wants_safe_point;              /* the collector's next step calls memprof_safe_point */
+	int holds_finalizers;              /* a collection leaves them for the next one */
+	int script_loads;                  /* 2: the next load is run's script; 1: this one is */
+	const volatile uintptr_t *leaving; /* the host's own flag for its shutdown, or NULL */
 };
 
 #define memprof_vm(g) (&G2GG(g)->memprof)

@@ -23,6 +23,14 @@ static void say(const char *prefix, const char *suffix, const char *format, va_l
 	fprintf(stderr, "%s: %s%s%s\n", program_name, prefix, safe, suffix);
 }
 
+void cli_note(const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	say("", "", format, arguments);
+	va_end(arguments);
+}
+
 void cli_warn(const char *format, ...)
 {
 	va_list arguments;

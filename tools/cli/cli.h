@@ -36,6 +36,7 @@ void cli_parse(int *argc, char ***argv, const GOptionEntry *entries, ...) G_GNUC
 int cli_choice(const char *option, const char *value, const char *const *choices);
 
 /* Each prints one line on standard error, made safe for a terminal. The int is EXIT_BAD_INPUT. */
+void cli_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void cli_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int cli_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int cli_usage_error(const char *format, ...) G_GNUC_PRINTF(1, 2); /* points to --help */

@@ -7,6 +7,7 @@
 
 /* clang-format off */
 #define COMMANDS(X) \
+	X(run) \
 	X(top) \
 	X(leaks) \
 	X(annotate) \

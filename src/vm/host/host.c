@@ -1,0 +1,197 @@
+#include "vm/host/host.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "record/lent.h"
+#include "vm/gate.h"
+#include "vm/host/safe_point.h"
+#include "vm/host/settings.h"
+#include "vm/launcher.h"
+#include "vm/recording.h"
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct host *hosts;
+
+static void lock(void)
+{
+	pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+	pthread_mutex_unlock(&mutex);
+}
+
+static bool is_of_this_thread(const struct host *host)
+{
+	const struct recording *recording = memprof_vm(host->g)->recording;
+
+	return pthread_equal(host->thread, pthread_self()) &&
+	       (!recording || pthread_equal(recording->thread, pthread_self()));
+}
+
+static void in_child(void)
+{
+	int saved = errno;
+
+	lent_clear();
+	for (struct host *host = hosts; host; host = host->next)
+		if (is_of_this_thread(host))
+			session_forked(host->g, &host->session);
+	unlock();
+	errno = saved;
+}
+
+static struct host *next_to_end(void)
+{
+	lock();
+	struct host *host = hosts;
+	while (host && !(session_is_open(&host->session) && is_of_this_thread(host)))
+		host = host->next;
+	unlock();
+	return host;
+}
+
+/* For a host that exits without lua_close. It has torn down what finalizers may need, and exit may
+ * have been called from compiled code or a signal handler. */
+static void at_exit(void)
+{
+	for (struct host *host; (host = next_to_end());)
+		session_end(host->g, &host->session, safety_at_exit(host->g), NULL);
+}
+
+static void watch_process(void)
+{
+	pthread_atfork(lock, unlock, in_child);
+	if (run_settings()->output)
+		atexit(at_exit);
+}
+
+void host_init(global_State *g)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct host *host = calloc(1, sizeof *host);
+	struct host **link = &hosts;
+
+	if (!host)
+		return;
+	pthread_once(&once, watch_process);
+	host->g = g;
+	host->thread = pthread_self();
+	session_init(g, &host->session);
+	memprof_vm(g)->host = host;
+	lock();
+	while (*link)
+		link = &(*link)->next;
+	*link = host;
+	unlock();
+}
+
+void host_free(global_State *g)
+{
+	struct memprof_vm *vm = memprof_vm(g);
+	struct host **link = &hosts;
+
+	if (!vm->host)
+		return;
+	lock();
+	while (*link != vm->host)
+		link = &(*link)->next;
+	*link = vm->host->next;
+	unlock();
+	vm->host_polls = vm->wants_safe_point = false;
+	free(vm->host);
+	vm->host = NULL;
+}
+
+static bool has_work(const struct host *host)
+{
+	return session_is_due(&host->session, host->g->gc.total + host->incoming);
+}
+
+static void update_gate(struct host *host)
+{
+	memprof_vm(host->g)->host_polls = session_has_triggers(&host->session);
+	gate_update(host->g);
+}
+
+void host_poll(global_State *g, size_t growth)
+{
+	struct host *host = memprof_vm(g)->host;
+
+	host->incoming = growth;
+	if (has_work(host))
+		safe_point_request(g, &host->threshold);
+	update_gate(host);
+}
+
+int64_t host_allowance(global_State *g)
+{
+	const struct memprof_vm *vm = memprof_vm(g);
+
+	/* The collector may undo a request, so it is made again until it is served. */
+	return vm->wants_safe_point
+		       ? -1
+		       : session_allowance(&vm->host->session, g->gc.total + vm->host->incoming);
+}
+
+bool host_watches_size(global_State *g)
+{
+	return memprof_vm(g)->host && memprof_vm(g)->host->session.heap_limit;
+}
+
+int memprof_safe_point(lua_State *L)
+{
+	global_State *g = G(L);
+	struct host *host = memprof_vm(g)->host;
+	int saved = errno;
+
+	if (!safe_point_accept(g, host->threshold))
+		return false;
+	host->incoming = 0;
+	session_act(g, &host->session, (struct safety){L, SAFE_FOR_ALL});
+	update_gate(host);
+	errno = saved;
+	return g->gc.total < g->gc.threshold;
+}
+
+void memprof_script_is_next(lua_State *L)
+{
+	if (run_settings()->script)
+		memprof_vm(G(L))->script_loads = 2;
+}
+
+/* Recording starts here, not with the VM: the standard library is no part of the program, and the
+ * host has set the JIT's mode by now. */
+void memprof_host_loads(lua_State *L)
+{
+	struct memprof_vm *vm = memprof_vm(G(L));
+	struct host *host = vm->host;
+
+	vm->script_loads -= vm->script_loads > 0;
+	if (!host)
+		return;
+	host->thread = pthread_self();
+	if (host->session.stage == SESSION_WAITING) {
+		int saved = errno;
+		session_begin(G(L), &host->session);
+		update_gate(host);
+		errno = saved;
+	}
+}
+
+void memprof_host_ends(lua_State *L)
+{
+	global_State *g = G(L);
+	struct host *host = memprof_vm(g)->host;
+	int saved = errno;
+
+	memprof_vm(g)->leaving = NULL;
+	if (host && session_is_open(&host->session)) {
+		session_end(g, &host->session, safety_in_call(L), NULL);
+		update_gate(host);
+	}
+	errno = saved;
+}

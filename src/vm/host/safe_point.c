@@ -1,0 +1,89 @@
+#include "vm/host/safe_point.h"
+
+#include "lj_vm.h"
+
+#include "vm/recording.h"
+
+/* Every heap is above this threshold, and the collector itself does not choose it. */
+#define AT_ONCE 1
+
+static bool is_in_finalizer(const global_State *g)
+{
+	return (g->hookmask & HOOK_GC) != 0;
+}
+
+lua_State *safe_point_thread(global_State *g)
+{
+	lua_State *current = (lua_State *)gcref(g->cur_L);
+
+	return current && current->cframe ? current : mainthread(g);
+}
+
+struct safety safety_in_call(lua_State *L)
+{
+	global_State *g = G(L);
+	enum safety_level level = tvref(g->jit_base)   ? SAFE_TO_RECORD
+				  : is_in_finalizer(g) ? SAFE_TO_READ
+						       : SAFE_FOR_ALL;
+
+	return (struct safety){L->cframe ? L : safe_point_thread(g), level};
+}
+
+struct safety safety_at_exit(global_State *g)
+{
+	struct safety safety = safety_in_call(safe_point_thread(g));
+
+	if (safety.L->cframe && g->vmstate != ~LJ_VMST_C)
+		safety.level = SAFE_TO_RECORD;
+	else if (safety.level > SAFE_TO_COLLECT)
+		safety.level = SAFE_TO_COLLECT;
+	return safety;
+}
+
+void safe_point_request(global_State *g, GCSize *threshold)
+{
+	memprof_vm(g)->wants_safe_point = true;
+	if (g->gc.threshold != AT_ONCE && !is_in_finalizer(g)) {
+		*threshold = g->gc.threshold;
+		g->gc.threshold = AT_ONCE;
+	}
+}
+
+bool safe_point_accept(global_State *g, GCSize threshold)
+{
+	if (g->gc.threshold == AT_ONCE)
+		g->gc.threshold = threshold;
+	if (tvref(g->jit_base) || is_in_finalizer(g))
+		return false;
+	memprof_vm(g)->wants_safe_point = false;
+	return true;
+}
+
+static TValue *collect(lua_State *L, lua_CFunction unused, void *nothing)
+{
+	(void)unused;
+	(void)nothing;
+	recording_collect(L);
+	return NULL;
+}
+
+void safe_point_collect(struct safety safety)
+{
+	lua_State *L = safety.L;
+	global_State *g = G(L);
+	bool stopped = g->gc.threshold == LJ_MAX_MEM;
+	int32_t state = g->vmstate;
+
+	if (safety.level < SAFE_TO_COLLECT)
+		return;
+	memprof_vm(g)->holds_finalizers = safety.level < SAFE_FOR_ALL;
+	/* Unlike lua_cpcall, this allocates nothing. A finalizer that throws ends the first try. */
+	for (int try = 0; try < 2 && lj_vm_cpcall(L, NULL, NULL, collect) != LUA_OK; try++) {
+		L->top--;
+		memprof_vm(g)->holds_finalizers = true;
+	}
+	memprof_vm(g)->holds_finalizers = false;
+	g->vmstate = state;
+	if (stopped)
+		g->gc.threshold = LJ_MAX_MEM;
+}

@@ -1,0 +1,36 @@
+/* Moments at which the profiler may act on a VM by itself, and how much it may do at each.
+ * The full safe point is the start of a step of the collector, which the hook can bring forward. */
+#ifndef MEMPROF_VM_HOST_SAFE_POINT_H
+#define MEMPROF_VM_HOST_SAFE_POINT_H
+
+#include "vm/internals.h"
+
+/* Each level allows what those before it do. */
+struct safety {
+	lua_State *L; /* the running thread, or the main one */
+	enum safety_level {
+		SAFE_FOR_NOTHING,
+		SAFE_TO_RECORD,  /* start, mark and stop */
+		SAFE_TO_READ,    /* a snapshot */
+		SAFE_TO_COLLECT, /* without running finalizers */
+		SAFE_FOR_ALL
+	} level;
+};
+
+/* In a call of LuaJIT's API, of os.exit, or at a script's end. */
+struct safety safety_in_call(lua_State *L);
+struct safety safety_at_exit(global_State *g);
+
+/* The running thread, or the main one if no Lua is running. */
+lua_State *safe_point_thread(global_State *g);
+
+/* From the hook. `threshold` keeps the collector's own. */
+void safe_point_request(global_State *g, GCSize *threshold);
+
+/* From a step of the collector. Returns false if the request has to wait for another. */
+bool safe_point_accept(global_State *g, GCSize threshold);
+
+/* recording_collect, if `safety` allows it. It never throws, and a stopped collector stays so. */
+void safe_point_collect(struct safety safety);
+
+#endif

@@ -1,0 +1,222 @@
+#include "vm/host/session.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "record/lent.h"
+#include "record/process.h"
+#include "vm/host/settings.h"
+#include "vm/host/warn.h"
+#include "vm/recording.h"
+#include "vm/snapshot/snapshot.h"
+
+#define BYTES_BETWEEN_LOOKS 16384 /* at the clock, when nothing else enters the hook */
+#define NAME_SIZE (PATH_MAX + 64)
+
+static uint64_t now(void)
+{
+	return process_microseconds(CLOCK_MONOTONIC_COARSE);
+}
+
+/* Returns false if the VM gets no such file: a pipe or a device has room for one stream. */
+static bool name_file(const struct session *session, const char *pattern, const char *ending,
+		      char name[NAME_SIZE])
+{
+	char number[sizeof ".18446744073709551615"] = "";
+	struct stat status;
+
+	if (!pattern || ((!session->first || *ending) && stat(pattern, &status) == 0 &&
+			 !S_ISREG(status.st_mode)))
+		return false;
+	if (session->number > 1)
+		snprintf(number, sizeof number, ".%" PRIu64, session->number);
+	snprintf(name, NAME_SIZE, "%s%s%s%s", pattern,
+		 session->first || sink_pattern_has_pid(pattern) ? "" : ".%p", number, ending);
+	return true;
+}
+
+static void complain(const char *name, int error)
+{
+	char *path = sink_expand_path(name);
+
+	host_warn("cannot write %s: %s%s", path ? path : name, strerror(error),
+		  error == EACCES ? "; choose a folder that this process's user can write to" : "");
+	free(path);
+}
+
+static void take_snapshot(const struct session *session, struct safety safety, const char *ending,
+			  const char *reason)
+{
+	char name[NAME_SIZE];
+
+	if (!name_file(session, run_settings()->snapshot, ending, name))
+		return;
+	if (safety.level < SAFE_TO_READ) {
+		host_warn("no snapshot: the program left in the middle of the VM's work; "
+			  "use --snapshot-every");
+		return;
+	}
+	int error = snapshot_write(safety.L,
+				   &(struct snapshot_options){.path = name,
+							      .compress = RECORDING_DEFAULT_LEVEL,
+							      .reason = reason});
+	if (error)
+		complain(name, error);
+}
+
+/* The window of --duration opens with the process's first VM. */
+static uint64_t process_deadline(const struct run_settings *settings)
+{
+	static _Atomic uint64_t deadline;
+	uint64_t unset = 0;
+
+	if (settings->duration)
+		atomic_compare_exchange_strong(&deadline, &unset, now() + settings->duration);
+	return deadline;
+}
+
+void session_init(global_State *g, struct session *session)
+{
+	static _Atomic uint64_t made;
+	const struct run_settings *settings = run_settings();
+
+	if (!settings->output)
+		return;
+	uint64_t deadline = process_deadline(settings);
+	session->number = ++made;
+	if (session->number == settings->max_vms + 1)
+		host_warn("only its first %" PRIu64 " VMs are recorded; --max-vms raises that",
+			  settings->max_vms);
+	if (session->number > settings->max_vms || (deadline && now() >= deadline))
+		return;
+	session->first =
+		session->number == 1 && (!settings->ticket || unlink(settings->ticket) == 0);
+	session->stage = SESSION_WAITING;
+	/* A worker of nginx that shuts down first fires its pending timers, which frees whatever
+	 * they held. So the session ends as soon as this flag is up. */
+	memprof_vm(g)->leaving = dlsym(RTLD_DEFAULT, "ngx_exiting");
+	dlerror();
+}
+
+void session_begin(global_State *g, struct session *session)
+{
+	const struct run_settings *settings = run_settings();
+	char name[NAME_SIZE];
+
+	session->stage = SESSION_RUNNING;
+	session->deadline = process_deadline(settings);
+	session->next_time = settings->snapshot_every ? now() + settings->snapshot_every : 0;
+	session->heap_limit = settings->snapshot_over;
+	if (settings->paused || !name_file(session, settings->output, "", name))
+		return;
+	int error =
+		recording_start(g, &(struct recording_options){.path = name,
+							       .stack = settings->stack,
+							       .sample = settings->sample,
+							       .compress = RECORDING_DEFAULT_LEVEL,
+							       .limit = settings->limit,
+							       .yields = true});
+	session->recorded = !error;
+	if (error && error != EALREADY)
+		complain(name, error);
+}
+
+static bool is_recording(global_State *g)
+{
+	const struct recording *recording = recording_current(g);
+
+	return recording && recording->options.yields;
+}
+
+void session_end(global_State *g, struct session *session, struct safety safety, const char *why)
+{
+	struct memprof_vm *vm = memprof_vm(g);
+	char name[NAME_SIZE];
+
+	if (session->stage == SESSION_WAITING)
+		session_begin(g, session);
+	/* Before the collection, whose finalizers may exit or reach a safe point. */
+	session->stage = SESSION_NONE;
+	session->deadline = session->next_time = session->heap_limit = 0;
+	if (is_recording(g))
+		safe_point_collect(safety);
+	take_snapshot(session, safety, "", why ? why : "end");
+	if (is_recording(g))
+		recording_end(g, g->gc.total, why);
+	if (session->recorded && !vm->recording && vm->ended) {
+		int error = recording_stop(g);
+		if (error && name_file(session, run_settings()->output, "", name))
+			complain(name, error);
+	}
+}
+
+static void reserve(const struct session *session, const char *pattern)
+{
+	char name[NAME_SIZE];
+	char *path = name_file(session, pattern, "", name) ? sink_expand_path(name) : NULL;
+	int descriptor = path ? sink_create(path) : -1;
+
+	if (descriptor >= 0)
+		lent_add(path, descriptor);
+	free(path);
+}
+
+/* A child of root may be about to change to a user who cannot make its files. */
+void session_forked(global_State *g, struct session *session)
+{
+	session->first = false;
+	session->snapshots = 0;
+	if (!session_is_open(session) || geteuid() != 0)
+		return;
+	if (session->recorded && memprof_vm(g)->recording)
+		reserve(session, run_settings()->output);
+	reserve(session, run_settings()->snapshot);
+}
+
+static bool has_passed(uint64_t time)
+{
+	return time && now() >= time;
+}
+
+static bool is_over_limit(const struct session *session, uint64_t heap)
+{
+	return session->heap_limit && heap > session->heap_limit;
+}
+
+bool session_is_due(const struct session *session, uint64_t heap)
+{
+	return is_over_limit(session, heap) || has_passed(session->deadline) ||
+	       has_passed(session->next_time);
+}
+
+int64_t session_allowance(const struct session *session, uint64_t heap)
+{
+	int64_t bytes = session->deadline || session->next_time ? BYTES_BETWEEN_LOOKS : INT64_MAX;
+	int64_t room = (int64_t)session->heap_limit - (int64_t)heap;
+
+	return session->heap_limit && room < bytes ? room : bytes;
+}
+
+void session_act(global_State *g, struct session *session, struct safety safety)
+{
+	if (is_over_limit(session, g->gc.total)) {
+		session->heap_limit = 0;
+		take_snapshot(session, safety, ".over", "size");
+	}
+	if (has_passed(session->deadline)) {
+		session_end(g, session, safety, "duration");
+	} else if (has_passed(session->next_time)) {
+		char ending[sizeof ".t18446744073709551615"];
+		snprintf(ending, sizeof ending, ".t%" PRIu64, ++session->snapshots);
+		take_snapshot(session, safety, ending, "time");
+		/* From its end, so that slow snapshots still let the program run. */
+		session->next_time = now() + run_settings()->snapshot_every;
+	}
+}

@@ -1,0 +1,48 @@
+/* One VM's part in `luajit-memprof run`: its files, its recording, and the snapshots that a time
+ * or a size of the heap sets off. */
+#ifndef MEMPROF_VM_HOST_SESSION_H
+#define MEMPROF_VM_HOST_SESSION_H
+
+#include "vm/host/safe_point.h"
+
+struct session {
+	enum {
+		SESSION_NONE,    /* not under `run`, or over */
+		SESSION_WAITING, /* for the first code to be loaded */
+		SESSION_RUNNING
+	} stage;
+	bool first;         /* of all VMs: its files have no suffix */
+	bool recorded;      /* it started a recording */
+	uint64_t number;    /* among the process's VMs, from 1 */
+	uint64_t deadline;  /* on the monotonic clock, in microseconds; 0: none */
+	uint64_t next_time; /* likewise, of the next snapshot */
+	uint64_t snapshots; /* taken by time */
+	uint64_t heap_limit;
+};
+
+void session_init(global_State *g, struct session *session);
+void session_begin(global_State *g, struct session *session);
+
+/* Collects, takes the last snapshot and stops, as far as is safe. `why` is NULL at the program's
+ * end. */
+void session_end(global_State *g, struct session *session, struct safety safety, const char *why);
+
+/* In the child, right after a fork. */
+void session_forked(global_State *g, struct session *session);
+
+static inline bool session_is_open(const struct session *session)
+{
+	return session->stage != SESSION_NONE;
+}
+
+static inline bool session_has_triggers(const struct session *session)
+{
+	return session->deadline || session->next_time || session->heap_limit;
+}
+
+/* Whether session_act has something to do, and how many bytes may go by before asking again. */
+bool session_is_due(const struct session *session, uint64_t heap);
+int64_t session_allowance(const struct session *session, uint64_t heap);
+void session_act(global_State *g, struct session *session, struct safety safety);
+
+#endif

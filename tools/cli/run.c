@@ -1,0 +1,139 @@
+#include <errno.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/child.h"
+#include "cli/commands.h"
+#include "cli/harvest.h"
+#include "cli/launch.h"
+#include "cli/output.h"
+#include "cli/settings.h"
+
+static bool check_file(const char *option, const char *pattern, char **words, int count)
+{
+	if (strcmp(pattern, "-") == 0)
+		return !cli_usage_error("%s cannot be -: standard output is the program's", option);
+	g_autofree char *path = settings_expand_pattern(pattern, "0");
+	return output_check(path, words, count);
+}
+
+static bool check_settings(const struct run_settings *settings, char **words, int count)
+{
+	if (!settings->snapshot && (settings->snapshot_every || settings->snapshot_over))
+		return !cli_usage_error("--snapshot-%s needs --snapshot FILE to name its files",
+					settings->snapshot_every ? "every" : "over");
+	if (!settings->paused && !check_file("-o", settings->output, words, count))
+		return false;
+	if (!settings->snapshot)
+		return true;
+	g_autofree char *output = g_canonicalize_filename(settings->output, NULL);
+	g_autofree char *snapshot = g_canonicalize_filename(settings->snapshot, NULL);
+	if (strcmp(output, snapshot) == 0)
+		return !cli_usage_error("the recording and the snapshot need different files");
+	return check_file("--snapshot", settings->snapshot, words, count);
+}
+
+static char *make_ticket(void)
+{
+	GError *error = NULL;
+	char *path = NULL;
+	int descriptor = g_file_open_tmp("luajit-memprof-XXXXXX", &path, &error);
+
+	if (descriptor >= 0) {
+		close(descriptor);
+		return path;
+	}
+	cli_fail("%s; set TMPDIR to a folder that you can write to", error->message);
+	g_error_free(error);
+	return NULL;
+}
+
+static void report(const struct run_settings *settings, const struct launch *launch,
+		   const struct child *child, struct timespec since)
+{
+	bool unclaimed = settings->ticket && unlink(settings->ticket) == 0;
+	struct harvest harvest = {settings->output, "recording", "top", since,
+				  !child->left_children};
+	size_t recordings = settings->paused ? 0 : harvest_report(&harvest);
+
+	if (settings->snapshot)
+		harvest_report(&(struct harvest){settings->snapshot, "snapshot", "heap", since,
+						 harvest.is_over});
+	if (child->left_children && !settings->script && !settings->paused)
+		cli_note(
+			"%s is still running in the background; each of its processes records to a "
+			"file named after %s and its id, until it exits or you run "
+			"'luajit-memprof control stop PID'",
+			launch->argv[0], settings->output);
+	else if (unclaimed && recordings == 0 && !child->left_children)
+		launch_explain_no_vm(launch);
+	if (recordings && WIFSIGNALED(child->status))
+		cli_warn("the program was ended by a signal (%s), so its recording may be cut off",
+			 g_strsignal(WTERMSIG(child->status)));
+}
+
+static int record(struct run_settings *settings, const struct launch *launch)
+{
+	g_autofree char *ticket = settings->script ? NULL : make_ticket();
+	struct child child = {0};
+	struct timespec since;
+
+	if (!settings->script && !ticket)
+		return EXIT_BAD_INPUT;
+	settings->ticket = ticket;
+	settings_export(settings);
+	clock_gettime(CLOCK_REALTIME_COARSE, &since); /* the clock that files are stamped by */
+	int error = child_run(launch->path, launch->argv, &child);
+	if (error && ticket)
+		unlink(ticket);
+	if (error)
+		return cli_fail("%s: cannot run it: %s", launch->argv[0], g_strerror(error));
+	report(settings, launch, &child, since);
+	return child_pass_status(&child);
+}
+
+/* Parsing drops the "--", or leaves it in front. */
+static bool parse(int *argc, char ***argv)
+{
+	g_auto(GStrv) typed = g_strdupv(*argv);
+	int typed_count = *argc;
+
+	cli_parse(argc, argv, settings_options(NULL), NULL);
+	if (*argc > 0 && strcmp(**argv, "--") == 0) {
+		--*argc;
+		++*argv;
+	}
+	return strcmp(typed[typed_count - *argc - 1], "--") == 0;
+}
+
+static int run(int argc, char **argv)
+{
+	struct run_settings settings;
+	struct launch launch = {0};
+	bool is_command = parse(&argc, &argv);
+
+	if (!settings_from_options(&settings))
+		return EXIT_BAD_INPUT;
+	if (argc == 0)
+		return cli_usage_error("give a script, or -- and a command");
+	settings.script = !is_command;
+	if (!settings.output)
+		settings.output = "memprof.bin";
+	bool ready = check_settings(&settings, argv, argc) &&
+		     (is_command ? launch_command : launch_script)(&launch, argv);
+	int status = ready ? record(&settings, &launch) : EXIT_BAD_INPUT;
+	launch_clear(&launch);
+	return status;
+}
+
+const struct command run_command = {
+	.name = "run",
+	.arguments = "(SCRIPT.lua [ARG...] | -- COMMAND...)",
+	.summary = "Record a script, or a program that embeds LuaJIT, without changing it",
+	.details =
+		"The first VM records to FILE, that of another process to FILE.PID, and a "
+		"process's\nlater VMs to FILE.PID.2 and so on. The exit status is the program's.",
+	.options_first = true,
+	.run = run,
+};

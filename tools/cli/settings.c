@@ -1,0 +1,116 @@
+#include "cli/settings.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "read/quantity.h"
+#include "report/text.h"
+
+static const struct setting table[] = {RUN_SETTINGS(SETTING_ROW)};
+#define ROWS G_N_ELEMENTS(table)
+
+static struct {
+	char *text;
+	gboolean flag;
+} given[ROWS];
+
+const GOptionEntry *settings_options(const char *const *names)
+{
+	static GOptionEntry entries[ROWS + 1];
+	GOptionEntry *entry = entries;
+
+	for (size_t i = 0; i < ROWS; i++) {
+		const struct setting *row = &table[i];
+		bool is_flag = row->kind == SETTING_FLAG;
+		if (!row->option || (names && !g_strv_contains(names, row->option)))
+			continue;
+		*entry++ = (GOptionEntry){
+			.long_name = row->option,
+			.short_name = strcmp(row->option, "output") == 0 ? 'o' : 0,
+			.arg = is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME,
+			.arg_data = is_flag ? (void *)&given[i].flag : (void *)&given[i].text,
+			.description = row->help,
+			.arg_description = row->argument};
+	}
+	return entries;
+}
+
+static bool parse_number(const struct setting *row, const char *text, uint64_t *number)
+{
+	bool parsed = row->kind == SETTING_BYTES ? quantity_bytes(text, number)
+		      : row->kind == SETTING_SECONDS
+			      ? quantity_microseconds(text, number)
+			      : g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, number, NULL);
+
+	if (parsed && *number >= row->least && *number <= row->most)
+		return true;
+	if (row->kind == SETTING_BYTES)
+		cli_fail("--%s cannot be '%s'; give a size from %s to %s, such as 512K or 20MiB",
+			 row->option, text, text_bytes(row->least).text,
+			 text_bytes(row->most).text);
+	else if (row->kind == SETTING_SECONDS)
+		cli_fail("--%s cannot be '%s'; give a time of at least %g s, such as 30, 250ms or "
+			 "5m",
+			 row->option, text, (double)row->least / 1e6);
+	else
+		cli_fail("--%s cannot be '%s'; give a whole number from %" PRIu64 " to %" PRIu64,
+			 row->option, text, row->least, row->most);
+	return false;
+}
+
+bool settings_from_options(struct run_settings *settings)
+{
+	for (size_t i = 0; i < ROWS; i++) {
+		const struct setting *row = &table[i];
+		if (row->kind == SETTING_PATH) {
+			*setting_path(row, settings) = given[i].text;
+			continue;
+		}
+		uint64_t *number = setting_number(row, settings);
+		*number = given[i].flag ? 1 : row->standard;
+		if (given[i].text && !parse_number(row, given[i].text, number))
+			return false;
+	}
+	return true;
+}
+
+char *settings_absolute_pattern(const char *pattern)
+{
+	if (g_path_is_absolute(pattern))
+		return g_strdup(pattern);
+	g_autofree char *folder = g_get_current_dir();
+	g_autoptr(GString) escaped = g_string_new(folder);
+	g_string_replace(escaped, "%", "%%", 0);
+	return g_build_filename(escaped->str, pattern, NULL);
+}
+
+char *settings_expand_pattern(const char *pattern, const char *pid)
+{
+	g_auto(GStrv) parts = g_strsplit(pattern, "%%", -1);
+
+	for (char **part = parts; *part; part++) {
+		GString *expanded = g_string_new(*part);
+		g_string_replace(expanded, "%p", pid, 0);
+		g_free(*part);
+		*part = g_string_free(expanded, false);
+	}
+	return g_strjoinv("%", parts);
+}
+
+void settings_export(const struct run_settings *settings)
+{
+	struct run_settings copy = *settings;
+
+	for (const struct setting *row = table; row < table + ROWS; row++) {
+		g_autofree char *value = NULL;
+		if (row->kind != SETTING_PATH && *setting_number(row, &copy) != row->standard)
+			value = g_strdup_printf("%" PRIu64, *setting_number(row, &copy));
+		else if (row->kind == SETTING_PATH && *setting_path(row, &copy))
+			value = settings_absolute_pattern(*setting_path(row, &copy));
+		if (value)
+			g_setenv(row->variable, value, true);
+		else
+			g_unsetenv(row->variable);
+	}
+}

@@ -1,0 +1,23 @@
+/* What an executable or library says about how it comes by LuaJIT. */
+#ifndef MEMPROF_READ_BINARY_H
+#define MEMPROF_READ_BINARY_H
+
+#include <stdbool.h>
+
+#define LUAJIT_LIBRARY "libluajit-5.1.so.2"
+
+struct binary {
+	bool is_elf;
+	bool is_static;       /* it loads no library at all */
+	bool has_rpath;       /* which the dynamic linker prefers to LD_LIBRARY_PATH */
+	bool links_luajit;    /* it needs LUAJIT_LIBRARY */
+	bool has_lua;         /* it holds a Lua VM of its own */
+	bool has_profiler;    /* and that VM is ours */
+	bool has_openresty;   /* and is OpenResty's branch */
+	bool needs_openresty; /* it calls that branch's functions, or is nginx, whose module does */
+};
+
+/* All false for a file that cannot be read. */
+struct binary binary_inspect(const char *path);
+
+#endif

@@ -1,0 +1,14 @@
+/* Sizes and times as people type them: "20MiB", "20 mb", "1.5K", "64", "30s", "250 ms". */
+#ifndef MEMPROF_READ_QUANTITY_H
+#define MEMPROF_READ_QUANTITY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* K, M, G and T are powers of 1024, with "iB", "B" or nothing after them, in any letter case. */
+bool quantity_bytes(const char *text, uint64_t *bytes);
+
+/* Seconds, unless ms, s, m, min or h follows. */
+bool quantity_microseconds(const char *text, uint64_t *microseconds);
+
+#endif
