@@ -1,6 +1,6 @@
 # The commands that read recordings. They build without LuaJIT.
 # tools/cli/main/NAME.c is the command NAME; everything else in tools/ goes into one archive.
-TOOL_PACKAGES = glib-2.0 jansson libelf libzstd libxxhash
+TOOL_PACKAGES = glib-2.0 jansson libdw libelf libzstd libxxhash
 TOOL_CFLAGS = -Itools $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES)))
 TOOL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lm
 

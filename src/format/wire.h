@@ -76,6 +76,7 @@ enum record_type {
 	RECORD_CLOCK,    /* reason microseconds heap mapped resident cycles mark */
 	RECORD_NOTE,     /* key value */
 	RECORD_LOADED,   /* chunk_name name first_line last_line count line_step* fingerprint* */
+	RECORD_SAMPLES,  /* site state count */
 };
 
 /* What the next event is expected to be like. A block starts with all of it 0. */

@@ -74,9 +74,11 @@ static int read_option(lua_State *L, const struct option *option)
 						option->name);
 	}
 	lua_Number value = lua_type(L, -1) == LUA_TNUMBER ? lua_tonumber(L, -1) : -1;
-	if (!(value >= 0 && value <= (lua_Number)option->most && value == floor(value)))
-		return arguments_fail(L, EINVAL, "option '%s' must be a whole number from 0 to %f",
-				      option->name, (lua_Number)option->most);
+	if (!(value >= (lua_Number)option->least && value <= (lua_Number)option->most &&
+	      value == floor(value)))
+		return arguments_fail(L, EINVAL, "option '%s' must be a whole number from %f to %f",
+				      option->name, (lua_Number)option->least,
+				      (lua_Number)option->most);
 	*option->number = (uint64_t)value;
 	return 0;
 }

@@ -23,6 +23,7 @@ struct option {
 	uint64_t *number, most;
 	const char **text;
 	int *flag;
+	uint64_t least;
 };
 
 /* Reads a table of options, or nil, against a list that ends with a zeroed entry. */

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "vm/categories.h"
+#include "vm/cpu/profile.h"
 #include "vm/gate.h"
 #include "vm/host/host.h"
 #include "vm/recording.h"
@@ -22,6 +23,7 @@ void memprof_vm_finish(global_State *g)
 	int saved = errno;
 
 	recording_stop(g);
+	cpu_profile_stop(g);
 	errno = saved;
 }
 
@@ -30,6 +32,7 @@ void memprof_vm_free(global_State *g)
 	/* A finalizer may have started another recording. */
 	memprof_vm_finish(g);
 	host_free(g);
+	cpu_profile_free(g);
 	origins_free(g);
 	protos_free(g);
 	categories_free(g);

@@ -3,6 +3,7 @@
 
 #include "vm/arguments.h"
 #include "vm/categories.h"
+#include "vm/cpu/sysprof.h"
 #include "vm/measure.h"
 #include "vm/metrics.h"
 #include "vm/recording.h"
@@ -101,6 +102,8 @@ int luaopen_misc(lua_State *L)
 	luaL_register(L, "misc", misc_functions);
 	luaL_newlib(L, memprof_functions);
 	lua_setfield(L, -2, "memprof");
+	sysprof_open(L);
+	lua_setfield(L, -2, "sysprof");
 	return 1;
 }
 

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "format/checksum.h"
+#include "record/library.h"
 #include "vm/categories.h"
 #include "vm/cfunctions.h"
 #include "vm/protos.h"
@@ -17,6 +19,8 @@ enum {
 	BUILTIN,
 	LIBRARY,
 	CFUNCTION,
+	NATIVE,
+	LABEL,
 	PLACE,
 	CUT,
 	TRACE,
@@ -70,6 +74,11 @@ uint32_t names_place(struct names *names, enum place place)
 	return bare_function(names, PLACE, place, FUNCTION_PLACE, stack_place_name(place));
 }
 
+uint32_t names_label(struct names *names, enum function_kind kind, const char *text)
+{
+	return bare_function(names, LABEL, (uintptr_t)text, kind, text);
+}
+
 uint32_t names_cut(struct names *names)
 {
 	return bare_function(names, CUT, 0, FUNCTION_CUT, "");
@@ -114,14 +123,24 @@ static uint32_t lua_function(struct names *names, GCproto *proto)
 	return remember(names, PROTO, info->serial, stream_function(names->stream, &function));
 }
 
-static uint32_t library_chunk(struct names *names, const Dl_info *library)
+static uint32_t library_chunk(struct names *names, const char *name, uint32_t digest)
 {
-	uintptr_t base = (uintptr_t)library->dli_fbase;
-	uint32_t id = map_get(&names->ids, base, LIBRARY);
+	uint64_t key = (uint64_t)XXH32(name, strlen(name), 0) << 32 | digest;
+	uint32_t id = map_get(&names->ids, key, LIBRARY);
 
 	return id ? id
-		  : remember(names, LIBRARY, base,
-			     stream_chunk(names->stream, text_of(library->dli_fname), 0, 0));
+		  : remember(names, LIBRARY, key, library_write_chunk(names->stream, name, digest));
+}
+
+uint32_t names_native(struct names *names, const char *library, uint32_t digest, uint64_t offset)
+{
+	struct stream_function function = {.kind = FUNCTION_NATIVE,
+					   .chunk = library_chunk(names, library, digest),
+					   .address = offset};
+	uint64_t key = (uint64_t)function.chunk << 32 ^ offset;
+	uint32_t id = map_get(&names->ids, key, NATIVE);
+
+	return id ? id : remember(names, NATIVE, key, stream_function(names->stream, &function));
 }
 
 static uint32_t c_function(struct names *names, lua_CFunction pointer)
@@ -129,7 +148,8 @@ static uint32_t c_function(struct names *names, lua_CFunction pointer)
 	uintptr_t address = (uintptr_t)pointer;
 	uint32_t id = map_get(&names->ids, address, CFUNCTION);
 	char name[CFUNCTION_NAME_SIZE];
-	Dl_info library;
+	struct library library;
+	Dl_info exported;
 
 	if (id)
 		return id;
@@ -139,11 +159,12 @@ static uint32_t c_function(struct names *names, lua_CFunction pointer)
 				     *name ? name : "built-in");
 	struct stream_function function = {
 		.kind = FUNCTION_C, .address = address, .name = text_of(name)};
-	if (dladdr((void *)address, &library)) {
-		function.chunk = library_chunk(names, &library);
-		function.address -= (uintptr_t)library.dli_fbase;
-		function.symbol = text_of(library.dli_sname);
+	if (library_at(address, &library)) {
+		function.chunk = library_chunk(names, library.name, library_digest(&library));
+		function.address -= library.start;
 	}
+	if (dladdr((void *)address, &exported))
+		function.symbol = text_of(exported.dli_sname);
 	return remember(names, CFUNCTION, address, stream_function(names->stream, &function));
 }
 

@@ -23,6 +23,10 @@ bool names_retire_if_due(struct names *names);
 uint32_t names_function(struct names *names, const struct frame *frame);
 uint32_t names_place(struct names *names, enum place place); /* a function's id too */
 uint32_t names_cut(struct names *names);                     /* likewise */
+/* A function that is only a name; `text` is a constant. */
+uint32_t names_label(struct names *names, enum function_kind kind, const char *text);
+/* A function of a library that need not be loaded any more. */
+uint32_t names_native(struct names *names, const char *library, uint32_t digest, uint64_t offset);
 uint32_t names_node(struct names *names, const struct stack *stack);
 uint32_t names_trace(struct names *names, const GCtrace *trace); /* 0 for NULL */
 uint32_t names_category(struct names *names, uint32_t category); /* 0 for 0 */

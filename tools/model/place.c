@@ -72,7 +72,7 @@ node_id place_charged_node(const struct symbols *symbols, node_id id)
 	while (id.value) {
 		const struct node *node = symbols_node(symbols, id);
 		enum function_kind kind = symbols_function(symbols, node->function)->kind;
-		if (kind != FUNCTION_BUILTIN)
+		if (!place_passes_cost_on(kind))
 			break;
 		id = node->parent;
 	}
@@ -140,7 +140,7 @@ static char *c_function_name(const struct function *function, const char *librar
 char *place_function_name(const struct symbols *symbols, function_id id)
 {
 	const struct function *function = symbols_function(symbols, id);
-	if (function->kind == FUNCTION_C)
+	if (function->kind == FUNCTION_C || function->kind == FUNCTION_NATIVE)
 		return c_function_name(function, chunk_name_of(symbols, id));
 	if (*function->name)
 		return g_strdup(function->name);

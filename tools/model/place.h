@@ -18,6 +18,12 @@ struct place {
 guint place_hash(gconstpointer place);
 gboolean place_equal(gconstpointer a, gconstpointer b);
 
+/* Built-ins and the frames of the C stack pass what they cost on to their caller. */
+static inline bool place_passes_cost_on(enum function_kind kind)
+{
+	return kind == FUNCTION_BUILTIN || kind == FUNCTION_NATIVE;
+}
+
 /* The innermost frame that is no built-in, or 0 if there is none. */
 node_id place_charged_node(const struct symbols *symbols, node_id node);
 node_id place_node_of_site(const struct symbols *symbols, site_id site);

@@ -67,7 +67,7 @@ static uint32_t frame_of(struct builder *builder, struct place place)
 					       .line = line,
 					       .first_line = place_line(symbols, start),
 					       .chunk = file ? function->chunk : (chunk_id){0},
-					       .builtin = function->kind == FUNCTION_BUILTIN});
+					       .builtin = place_passes_cost_on(function->kind)});
 	g_hash_table_insert(builder->frames, g_memdup2(&place, sizeof place),
 			    GUINT_TO_POINTER(frame));
 	return frame;

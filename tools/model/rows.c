@@ -89,7 +89,7 @@ static struct group *group_of_site(struct grouper *grouper, site_id id)
 	if (id.value == grouper->profile->before_start.value)
 		return find_group(grouper, (struct row){.name = g_strdup(PLACE_BEFORE_START)},
 				  site);
-	const char *name = grouper->grouping == BY_KIND ? block_kind_name(site->kind)
+	const char *name = grouper->grouping == BY_KIND ? site_kind_name(site)
 			   : *site->category            ? site->category
 							: ROWS_NO_CATEGORY;
 	return find_group(grouper, (struct row){.name = g_strdup(name)}, NULL);

@@ -1,5 +1,5 @@
 /* The decoder of our own recordings. format/wire.h has the grammar. */
-#include "read/native_symbols.h"
+#include "read/native_samples.h"
 
 #define BATCH 256
 #define SIZE_MAX_BYTES (UINT64_C(1) << 48) /* of one block: more than any address space has */
@@ -174,6 +174,11 @@ static bool read_record(struct native *native, unsigned type, struct fields *fie
 		return true;
 	case RECORD_LOADED:
 		read_loaded(native, fields, item);
+		return true;
+	case RECORD_SAMPLES:
+		fields->bad |= native->decoder.header.type != STREAM_CPU;
+		native_samples_read(&native->symbols, fields, native->events);
+		*item = (struct item){.type = ITEM_EVENTS, .events = {native->events, 1}};
 		return true;
 	default:
 		if (type <= RECORD_RETIRE)

@@ -8,6 +8,7 @@ void native_symbols_init(struct native_symbols *native, struct symbols *symbols)
 			(struct numbering){1, g_array_new(FALSE, FALSE, sizeof(uint32_t))};
 	native->depths = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	native->categories = g_ptr_array_new();
+	native->elf_names = elf_names_new();
 }
 
 void native_symbols_clear(struct native_symbols *native)
@@ -16,6 +17,7 @@ void native_symbols_clear(struct native_symbols *native)
 		g_array_unref(native->numberings[type].ids);
 	g_array_unref(native->depths);
 	g_ptr_array_unref(native->categories);
+	elf_names_free(native->elf_names);
 }
 
 uint32_t native_symbols_reference(const struct native_symbols *native, enum record_type type,
@@ -51,8 +53,8 @@ static uint32_t read_function(struct native_symbols *native, struct fields *fiel
 {
 	uint64_t kind = fields_number(fields);
 	/* A kind from a newer writer reads as a place with its name. */
-	struct function function = {.kind = kind <= FUNCTION_CUT ? (enum function_kind)kind
-								 : FUNCTION_PLACE};
+	struct function function = {.kind = kind <= FUNCTION_NATIVE ? (enum function_kind)kind
+								    : FUNCTION_PLACE};
 
 	function.chunk.value =
 		native_symbols_reference(native, RECORD_CHUNK, fields, kind > FUNCTION_STRIPPED);
@@ -61,6 +63,8 @@ static uint32_t read_function(struct native_symbols *native, struct fields *fiel
 	function.address = fields_number(fields);
 	function.name = read_text(native, fields);
 	function.symbol = read_text(native, fields);
+	if (!fields->bad && (kind == FUNCTION_C || kind == FUNCTION_NATIVE))
+		elf_names_fill(native->elf_names, native->symbols, &function);
 	return fields->bad ? 0 : symbols_add_function(native->symbols, &function).value;
 }
 

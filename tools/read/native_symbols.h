@@ -3,6 +3,7 @@
 #define MEMPROF_READ_NATIVE_SYMBOLS_H
 
 #include "read/blocks.h"
+#include "read/elf_names.h"
 
 #define NATIVE_STACK_MAX 4096U /* frames; a deeper stack is corrupt */
 
@@ -17,6 +18,7 @@ struct native_symbols {
 	struct numbering numberings[RECORD_SITE + 1];
 	GArray *depths;        /* uint32_t, beside the nodes' ids */
 	GPtrArray *categories; /* their names */
+	struct elf_names *elf_names;
 };
 
 void native_symbols_init(struct native_symbols *native, struct symbols *symbols);

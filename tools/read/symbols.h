@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "format/kinds.h"
+#include "format/states.h"
 
 /* clang-format off */
 typedef struct { uint32_t value; } chunk_id;
@@ -53,7 +54,15 @@ struct site {
 	trace_id trace;       /* the compiled code that was running, if any */
 	uint32_t kind;        /* enum block_kind */
 	const char *category; /* "" if none */
+	bool has_state;       /* it is a CPU profile's */
+	enum vm_state state;
 };
+
+/* The kind of block; in a CPU profile, the VM's state. */
+static inline const char *site_kind_name(const struct site *site)
+{
+	return site->has_state ? vm_state_name(site->state) : block_kind_name(site->kind);
+}
 
 struct symbols;
 

@@ -14,7 +14,7 @@ static const struct stream {
 	enum read_status (*next)(struct decoder *decoder, struct item *item, GError **error);
 } streams[] = {
 	{"ljm", 3, STREAM_MEMORY, tarantool_memory_next},
-	{"ljp", 2, STREAM_CPU, NULL},
+	{"ljp", 2, STREAM_CPU, tarantool_cpu_next},
 };
 
 static void close_tarantool(struct decoder *decoder)
@@ -87,10 +87,7 @@ static bool read_prologue(struct tarantool *tarantool, GError **error)
 		tarantool->decoder.header.type = stream->type;
 		tarantool->decoder.header.version = stream->version;
 		tarantool->decoder.header.type_unknown = false;
-		if (stream->next)
-			tarantool->decoder.next = stream->next;
-		else
-			input->fault = "CPU samples cannot be read";
+		tarantool->decoder.next = stream->next;
 		return read_version(input, stream->version, error);
 	}
 	return tarantool_input_status(input, error) != READ_FAILED;

@@ -14,7 +14,10 @@ enum {
 struct tarantool_cached {
 	uint64_t address, line, generation;
 	uint32_t source;
-	site_id site;
+	union {
+		site_id site;
+		function_id function; /* in a CPU profile */
+	};
 };
 
 struct tarantool {
@@ -27,10 +30,19 @@ struct tarantool {
 	struct tarantool_input input;
 };
 
+/* The one entry of the cache that may hold this place. */
+static inline struct tarantool_cached *tarantool_cached(struct tarantool *tarantool,
+							uint64_t address, uint64_t line)
+{
+	return &tarantool->cache[(address + (line << 32)) * 0x9e3779b97f4a7c15u >>
+				 (64 - TARANTOOL_CACHE_BITS)];
+}
+
 /* Ends a `next`: yields the first `count` events of the batch or, if there are none, says why. */
 enum read_status tarantool_yield(struct tarantool *tarantool, size_t count, struct item *item,
 				 GError **error);
 
 enum read_status tarantool_memory_next(struct decoder *decoder, struct item *item, GError **error);
+enum read_status tarantool_cpu_next(struct decoder *decoder, struct item *item, GError **error);
 
 #endif

@@ -37,24 +37,17 @@ static G_GNUC_NO_INLINE site_id name_site(const struct tarantool_names *names, e
 	return symbols_add_site(names->symbols, &site);
 }
 
-static struct tarantool_cached *cache_entry(struct tarantool *tarantool, uint64_t address,
-					    uint64_t line)
-{
-	uint64_t hash = (address + (line << 32)) * 0x9e3779b97f4a7c15u;
-	return &tarantool->cache[hash >> (64 - TARANTOOL_CACHE_BITS)];
-}
-
 static site_id read_site(struct tarantool *tarantool, enum source source)
 {
 	struct tarantool_input *input = &tarantool->input;
 	uint64_t address = source == SOURCE_INTERNAL ? 0 : tarantool_input_number(input);
 	uint64_t line = source == SOURCE_LUA ? tarantool_input_number(input) : 0;
-	struct tarantool_cached *cached = cache_entry(tarantool, address, line);
+	struct tarantool_cached *cached = tarantool_cached(tarantool, address, line);
 	if (G_UNLIKELY(cached->address != address || cached->line != line ||
 		       cached->source != source || cached->generation != tarantool->generation))
 		*cached = (struct tarantool_cached){
 			address, line, tarantool->generation, source,
-			name_site(&tarantool->names, source, address, line)};
+			.site = name_site(&tarantool->names, source, address, line)};
 	return cached->site;
 }
 
@@ -86,7 +79,7 @@ static void read_symbol(struct tarantool *tarantool, enum source source)
 					    (enum tarantool_entry)(source - SOURCE_LUA));
 	/* Traces come by the ten thousand, and each has just one site. */
 	if (source == SOURCE_TRACE)
-		cache_entry(tarantool, key, 0)->generation = 0;
+		tarantool_cached(tarantool, key, 0)->generation = 0;
 	else
 		tarantool->generation++;
 }

@@ -15,8 +15,8 @@ static char *describe_site(const struct symbols *symbols, site_id id)
 {
 	const struct site *site = symbols_site(symbols, id);
 	g_autoptr(GString) text = g_string_new(NULL);
-	if (site->kind != KIND_OTHER)
-		g_string_append_printf(text, "[%s] ", block_kind_name(site->kind));
+	if (site->kind != KIND_OTHER || site->has_state)
+		g_string_append_printf(text, "[%s] ", site_kind_name(site));
 	node_id node = site->node;
 	do {
 		g_autofree char *name = place_name(symbols, place_of_node(symbols, node));

@@ -1,0 +1,110 @@
+#include "vm/cpu/compiled.h"
+
+#include "vm/origins.h"
+
+bool compiled_owns(global_State *g, uintptr_t address)
+{
+	for (const MCLink *area = (const MCLink *)G2J(g)->mcarea; area;
+	     area = (const MCLink *)area->next)
+		if (address - (uintptr_t)area < area->size)
+			return true;
+	return false;
+}
+
+uintptr_t compiled_caller(global_State *g)
+{
+	return ON_X64 && g->vmstate > 0 ? trace_return_address(g) - 1 : 0;
+}
+
+static const GCtrace *trace_numbered(global_State *g, uint32_t number)
+{
+	const jit_State *J = G2J(g);
+	const GCtrace *trace =
+		number < J->sizetrace ? (const GCtrace *)gcref(J->trace[number]) : NULL;
+
+	return number && trace != &J->cur ? trace : NULL;
+}
+
+static void name_trace(struct frames *frames, const GCtrace *trace, enum vm_state state)
+{
+	struct sample *sample = frames->sample;
+
+	if (sample->state == STATE_INTERP)
+		sample->state = (uint8_t)state;
+	sample->trace_number = trace ? trace->traceno : 0;
+	sample->trace_serial = trace ? origins_serial(frames->g, trace) : 0;
+}
+
+/* The frames of an instruction end with the one at the trace's base. */
+static bool add_instruction(struct frames *frames, const lua_State *L, const GCtrace *trace,
+			    IRRef ref, const TValue *base, uintptr_t *caller)
+{
+	struct frame inlined[ORIGIN_FRAMES_MAX];
+	size_t count = origins_frames(frames->g, trace, ref, ref, inlined);
+
+	for (size_t i = 0; i < count; i++)
+		frames_add(frames, inlined[i]);
+	return frames_add_run(frames, L, &(struct reading){READ_STORED, (uintptr_t)base, 0, false},
+			      true, caller);
+}
+
+/* The head of a side trace only takes over its parent's registers, and has no origin. */
+static bool is_side_head(const GCtrace *trace, IRRef ref)
+{
+	const IRIns *instruction = &trace->ir[ref];
+
+	return trace->root && (ref == REF_BASE || instruction->o == IR_PVAL ||
+			       (instruction->o == IR_SLOAD && instruction->op2 & IRSLOAD_PARENT));
+}
+
+/* The instruction that a snapshot was taken for. */
+static IRRef exit_instruction(const GCtrace *trace, uint32_t exit)
+{
+	return trace->snap[exit < trace->nsnap ? exit : 0].ref;
+}
+
+bool compiled_add(struct frames *frames, const lua_State *L, uintptr_t address, uintptr_t *caller)
+{
+	global_State *g = frames->g;
+	const TValue *base = tvref(g->jit_base);
+	const GCtrace *trace = origins_trace_at(g, address);
+
+	name_trace(frames, trace, trace || !compiled_owns(g, address) ? STATE_TRACE : STATE_EXIT);
+	/* In an exit stub, only the function at the base is known. */
+	if (!trace)
+		return frames_add_run(frames, L,
+				      &(struct reading){READ_STORED, (uintptr_t)base, 0, false},
+				      false, caller);
+	IRRef ref = origins_ref_at(g, trace, address);
+	const GCtrace *other = NULL;
+	if (trace->linktype != LJ_TRLINK_LOOP && interpreter_trace_is_leaving(trace, address) &&
+	    (other = trace_numbered(g, trace->link)))
+		ref = REF_BASE;
+	else if (is_side_head(trace, ref) && (other = trace_numbered(g, trace->ir[REF_BASE].op1)))
+		ref = exit_instruction(other, trace->ir[REF_BASE].op2);
+	return add_instruction(frames, L, other ? other : trace, ref, base, caller);
+}
+
+UNCHECKED bool compiled_add_exit(struct frames *frames, const lua_State *L, uintptr_t *caller)
+{
+	global_State *g = frames->g;
+	const jit_State *J = G2J(g);
+	const struct memprof_vm *vm = memprof_vm(g);
+	struct reading reading = {READ_STORED, (uintptr_t)tvref(g->jit_base), 0, false};
+	/* Until the handler has saved the registers, it does not know which exit this is. */
+	const GCtrace *trace = reading.base ? NULL : trace_numbered(g, J->parent);
+
+	name_trace(frames, NULL, STATE_EXIT);
+	if (trace && vm->detour & DETOUR_EXIT)
+		return add_instruction(frames, L, trace, exit_instruction(trace, J->exitno),
+				       tvref(L->stack) + vm->exit_base, caller);
+	if (!reading.base)
+		reading.base = *caller ? *caller : (uintptr_t)L->base;
+	if (ON_X64 && trace && J->exitno < trace->nsnap) {
+		const SnapShot *snapshot = &trace->snap[J->exitno];
+		reading.pc =
+			(uintptr_t)(snap_pc(&trace->snapmap[snapshot->mapofs + snapshot->nent]) +
+				    1);
+	}
+	return frames_add_run(frames, L, &reading, false, caller);
+}

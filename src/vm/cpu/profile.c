@@ -1,0 +1,288 @@
+#include "vm/cpu/profile.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "record/process.h"
+#include "vm/cpu/capture.h"
+#include "vm/cpu/output.h"
+#include "vm/cpu/timer.h"
+
+#define MICROSECONDS_PER_MILLISECOND 1000U
+
+/* Why a sample has no stack. */
+enum {
+	UNTRUSTED,
+	NO_ROOM,
+	IN_PROFILER,
+	REASON_COUNT
+};
+
+struct run {
+	struct cpu_timer timer;
+	global_State *g;
+	enum cpu_mode mode;
+	char *pattern; /* of the path, absolute; NULL in mode D */
+	bool has_output;
+	bool forked; /* the output is still the parent's */
+	int error;   /* of opening a child's file */
+	struct cpu_output output;
+
+	/* The handler cannot wait: while `busy` is taken, it only counts. */
+	atomic_flag busy;
+	_Atomic uint64_t states[STATE_COUNT], untrusted;
+	_Atomic uint64_t stackless[REASON_COUNT][STATE_COUNT]; /* not written yet */
+	atomic_bool has_news;
+	struct sample *sample;
+	struct backlog backlog;
+};
+
+struct cpu_profile {
+	struct run *run;
+	struct cpu_counts last;
+};
+
+static struct run *run_of(global_State *g)
+{
+	return memprof_vm(g)->cpu ? memprof_vm(g)->cpu->run : NULL;
+}
+
+/* Keeps the frame that is charged, and the built-ins that it has called. */
+static void keep_leaf(struct sample *sample)
+{
+	uint16_t kept = 0;
+
+	for (const struct frame *at = sample->frames; at < sample->frames + sample->count; at++) {
+		if ((int)at->type == FRAME_OF_NATIVE)
+			continue;
+		sample->frames[kept++] = *at;
+		if (sample_frame_is_place(at)) {
+			sample->cut = false;
+			break;
+		}
+	}
+	sample->count = kept;
+}
+
+static void count_stackless(struct run *run, unsigned reason, enum vm_state state,
+			    uint64_t intervals)
+{
+	run->stackless[reason][state] += intervals;
+	run->untrusted += reason == UNTRUSTED ? intervals : 0;
+}
+
+static void on_tick(struct cpu_timer *timer, const ucontext_t *context, uint64_t intervals)
+{
+	struct run *run = (struct run *)timer;
+	struct sample *sample = run->sample;
+
+	if (atomic_flag_test_and_set(&run->busy)) {
+		run->states[STATE_INTERP] += intervals;
+		count_stackless(run, IN_PROFILER, STATE_INTERP, intervals);
+		run->has_news = true;
+		return;
+	}
+	bool trusted = capture_sample(run->g, context, &run->backlog, sample);
+	if (trusted && run->mode == CPU_LEAVES)
+		keep_leaf(sample);
+	run->states[sample->state] += intervals;
+	if (!trusted)
+		count_stackless(run, UNTRUSTED, sample->state, intervals);
+	else if (run->has_output && !backlog_add(&run->backlog, sample, intervals,
+						 process_microseconds(CLOCK_MONOTONIC)))
+		count_stackless(run, NO_ROOM, sample->state, intervals);
+	run->has_news = true;
+	atomic_flag_clear(&run->busy);
+}
+
+static void on_fork(struct cpu_timer *timer)
+{
+	struct run *run = (struct run *)timer;
+
+	backlog_clear(&run->backlog);
+	run->untrusted = 0;
+	for (size_t state = 0; state < STATE_COUNT; state++) {
+		run->states[state] = 0;
+		for (size_t reason = 0; reason < REASON_COUNT; reason++)
+			run->stackless[reason][state] = 0;
+	}
+	run->forked = run->has_output;
+	run->output.timeline.start = process_microseconds(CLOCK_MONOTONIC);
+	atomic_flag_clear(&run->busy);
+}
+
+static int open_output(struct run *run, bool of_child)
+{
+	char *expanded = run->pattern ? sink_expand_path(run->pattern) : NULL;
+	char *path = NULL;
+	int error = ENOMEM;
+
+	if (expanded &&
+	    asprintf(&path, of_child && !sink_pattern_has_pid(run->pattern) ? "%s.%d" : "%s",
+		     expanded, (int)getpid()) >= 0) {
+		error = cpu_output_open(&run->output, run->g, path,
+					run->mode == CPU_STACKS ? WIRE_STACK_MAX : 0,
+					run->timer.microseconds);
+		free(path);
+	}
+	free(expanded);
+	run->has_output = !error;
+	return error;
+}
+
+/* A child goes on in a file of its own, unless its parent writes to a pipe or a device. */
+static void follow_fork(struct run *run)
+{
+	bool to_file = run->output.stream.writer.sink.is_regular_file;
+	uint64_t forked_at = run->output.timeline.start;
+
+	cpu_output_close(&run->output);
+	run->forked = run->has_output = false;
+	if (to_file && !(run->error = open_output(run, true)))
+		run->output.timeline.start = forked_at;
+}
+
+static void write_stackless(struct run *run)
+{
+	static const char *const places[] = {PLACE_UNTRUSTED, PLACE_NO_ROOM, PLACE_PROFILER};
+
+	for (size_t reason = 0; reason < REASON_COUNT; reason++)
+		for (enum vm_state state = 0; state < STATE_COUNT; state++)
+			if (run->stackless[reason][state])
+				cpu_output_place(
+					&run->output, places[reason], state,
+					atomic_exchange(&run->stackless[reason][state], 0));
+}
+
+static void name_samples(global_State *g)
+{
+	struct run *run = run_of(g);
+
+	if (!run->has_news)
+		return;
+	int saved = errno;
+	/* Only the handler of a thread that the VM has left can hold it now. */
+	while (atomic_flag_test_and_set(&run->busy))
+		sched_yield();
+	run->has_news = false;
+	if (run->forked)
+		follow_fork(run);
+	if (run->has_output) {
+		run->untrusted += cpu_output_backlog(&run->output, &run->backlog);
+		write_stackless(run);
+		cpu_output_tick(&run->output);
+	}
+	atomic_flag_clear(&run->busy);
+	errno = saved;
+}
+
+static void release(struct run *run)
+{
+	backlog_close(&run->backlog);
+	free(run->sample);
+	free(run->pattern);
+	free(run);
+}
+
+/* The timer comes first, so that a refusal leaves the file alone. */
+static int begin(struct run *run, const struct cpu_options *options)
+{
+	if (!(run->sample = malloc(sample_size(WIRE_STACK_MAX))) || !backlog_open(&run->backlog))
+		return ENOMEM;
+	atomic_flag_test_and_set(&run->busy);
+	int error = cpu_timer_start(&run->timer);
+	if (error)
+		return error == EBUSY ? ETXTBSY : error == EALREADY ? EUSERS : error;
+	if (run->mode != CPU_COUNTS) {
+		run->pattern = sink_absolute_pattern(options->path);
+		error = open_output(run, false);
+	}
+	if (error)
+		cpu_timer_stop(&run->timer);
+	atomic_flag_clear(&run->busy);
+	return error;
+}
+
+int cpu_profile_start(global_State *g, const struct cpu_options *options)
+{
+	struct memprof_vm *vm = memprof_vm(g);
+
+	if (run_of(g))
+		return EALREADY;
+	if (!vm->cpu && !(vm->cpu = calloc(1, sizeof *vm->cpu)))
+		return ENOMEM;
+	struct run *run = calloc(1, sizeof *run);
+	if (!run)
+		return ENOMEM;
+	run->timer = (struct cpu_timer){.tick = on_tick,
+					.forked = on_fork,
+					.microseconds =
+						options->interval * MICROSECONDS_PER_MILLISECOND};
+	run->g = g;
+	run->mode = options->mode;
+	int error = begin(run, options);
+	if (error) {
+		release(run);
+		return error;
+	}
+	vm->cpu->run = run;
+	vm->name_samples = run->has_output ? name_samples : NULL;
+	return 0;
+}
+
+int cpu_profile_stop(global_State *g)
+{
+	struct memprof_vm *vm = memprof_vm(g);
+	struct run *run = run_of(g);
+
+	if (!run)
+		return ESRCH;
+	cpu_timer_stop(&run->timer);
+	vm->cpu->last = cpu_profile_counts(g);
+	/* A child that has no samples leaves no file, and cannot write its parent's. */
+	int error = run->has_output ? cpu_output_close(&run->output) : run->error;
+	vm->cpu->run = NULL;
+	vm->name_samples = NULL;
+	error = run->forked ? 0 : error;
+	release(run);
+	return error;
+}
+
+bool cpu_profile_is_running(global_State *g)
+{
+	return run_of(g) != NULL;
+}
+
+struct cpu_counts cpu_profile_counts(global_State *g)
+{
+	const struct cpu_profile *profile = memprof_vm(g)->cpu;
+	struct cpu_counts counts = {0};
+
+	if (!profile || !profile->run)
+		return profile ? profile->last : counts;
+	name_samples(g);
+	counts.untrusted = profile->run->untrusted;
+	for (size_t state = 0; state < STATE_COUNT; state++)
+		counts.states[state] = profile->run->states[state];
+	return counts;
+}
+
+void cpu_profile_free(global_State *g)
+{
+	cpu_profile_stop(g);
+	free(memprof_vm(g)->cpu);
+	memprof_vm(g)->cpu = NULL;
+}
+
+/* Finishes the file of a host that exits without lua_close. */
+__attribute__((destructor)) static void at_exit(void)
+{
+	const struct run *run = (const struct run *)cpu_timer_of_thread();
+
+	if (run)
+		cpu_profile_stop(run->g);
+}

@@ -1,0 +1,44 @@
+/* One VM's CPU profile, from start to stop: its timer, its counts and its file.
+ * Functions return 0 or an errno value, and must be called on the thread that runs the VM. */
+#ifndef MEMPROF_VM_CPU_PROFILE_H
+#define MEMPROF_VM_CPU_PROFILE_H
+
+#include "format/states.h"
+#include "vm/internals.h"
+
+#define CPU_DEFAULT_PATH "sysprof.bin"
+#define CPU_DEFAULT_INTERVAL 10U
+#define CPU_INTERVAL_MAX 3600000U
+
+enum cpu_mode {
+	CPU_COUNTS = 'D',
+	CPU_LEAVES = 'L',
+	CPU_STACKS = 'C'
+};
+
+struct cpu_options {
+	enum cpu_mode mode;
+	uint64_t interval; /* milliseconds */
+	const char *path;  /* %p is the process id */
+};
+
+struct cpu_counts {
+	uint64_t states[STATE_COUNT];
+	uint64_t untrusted;
+};
+
+/* EALREADY: it is running. EUSERS: another VM samples this thread. ETXTBSY: the process has a
+ * profiling timer, as under jit.profile. */
+int cpu_profile_start(global_State *g, const struct cpu_options *options);
+
+/* ESRCH: it is not running. */
+int cpu_profile_stop(global_State *g);
+
+bool cpu_profile_is_running(global_State *g);
+
+/* Those of the profile that is running, or else of the last one. */
+struct cpu_counts cpu_profile_counts(global_State *g);
+
+void cpu_profile_free(global_State *g);
+
+#endif

@@ -1,0 +1,100 @@
+#include "vm/cpu/sysprof.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "vm/arguments.h"
+#include "vm/cpu/profile.h"
+
+static int start_result(lua_State *L, int error, const char *path)
+{
+	switch (error) {
+	case EALREADY:
+		return arguments_fail(L, EINVAL, "profiler is running already");
+	case EUSERS:
+		return arguments_fail(
+			L, EBUSY,
+			"another VM is sampling this thread; stop its misc.sysprof first");
+	case ETXTBSY:
+		return arguments_fail(
+			L, EBUSY, "jit.profile or another sampler is using SIGPROF; stop it first");
+	case EAGAIN:
+		return arguments_fail(L, error, "cannot make a timer; raise ulimit -i");
+	default:
+		return arguments_result(L, error, path);
+	}
+}
+
+static int sysprof_start(lua_State *L)
+{
+	struct cpu_options options = {.interval = CPU_DEFAULT_INTERVAL, .path = CPU_DEFAULT_PATH};
+	const char *mode = "D";
+	const struct option table[] = {
+		{"mode", .text = &mode},
+		{"interval", &options.interval, .least = 1, .most = CPU_INTERVAL_MAX},
+		{"path", .text = &options.path},
+		{0},
+	};
+	int results = arguments_options(L, 1, table);
+
+	if (results)
+		return results;
+	options.mode = (enum cpu_mode)toupper((unsigned char)*mode);
+	if (strlen(mode) != 1 || !strchr("DLC", (int)options.mode))
+		return arguments_fail(
+			L, EINVAL,
+			"option 'mode' must be \"D\" (counts), \"L\" (the top frame) or "
+			"\"C\" (whole stacks)");
+	return start_result(L, cpu_profile_start(G(L), &options), options.path);
+}
+
+static int sysprof_stop(lua_State *L)
+{
+	int error = cpu_profile_stop(G(L));
+
+	return error == ESRCH ? arguments_fail(L, EINVAL, "profiler is not running")
+			      : arguments_result(L, error, NULL);
+}
+
+static int sysprof_is_running(lua_State *L)
+{
+	lua_pushboolean(L, cpu_profile_is_running(G(L)));
+	return 1;
+}
+
+static void set_count(lua_State *L, const char *name, uint64_t count)
+{
+	lua_pushnumber(L, (lua_Number)count);
+	lua_setfield(L, -2, name);
+}
+
+static int sysprof_report(lua_State *L)
+{
+	struct cpu_counts counts = cpu_profile_counts(G(L));
+	uint64_t samples = 0;
+
+	lua_createtable(L, 0, 3);
+	lua_createtable(L, 0, STATE_COUNT);
+	for (enum vm_state state = 0; state < STATE_COUNT; state++) {
+		set_count(L, vm_state_name(state), counts.states[state]);
+		samples += counts.states[state];
+	}
+	lua_setfield(L, -2, "vmstate");
+	set_count(L, "samples", samples);
+	set_count(L, "untrusted", counts.untrusted);
+	return 1;
+}
+
+void sysprof_open(lua_State *L)
+{
+	static const luaL_Reg functions[] = {
+		{"start", sysprof_start},
+		{"stop", sysprof_stop},
+		{"is_running", sysprof_is_running},
+		{"report", sysprof_report},
+		{NULL, NULL},
+	};
+
+	luaL_newlib(L, functions);
+}

@@ -1,0 +1,10 @@
+/* The functions of misc.sysprof. */
+#ifndef MEMPROF_VM_CPU_SYSPROF_H
+#define MEMPROF_VM_CPU_SYSPROF_H
+
+#include "lua.h"
+
+/* Pushes their table. */
+void sysprof_open(lua_State *L);
+
+#endif
