@@ -26,13 +26,13 @@ enum {
 };
 
 enum snapshot_record {
-	SNAPSHOT_NOTE,     /* key value */
 	SNAPSHOT_INTERNAL, /* name size */
 	SNAPSHOT_CODE,     /* line name upvalue_names: of the last prototype or trace */
 	SNAPSHOT_PART,     /* address size: a block of the last object that is not at its address */
 	SNAPSHOT_CTYPE,    /* id name */
 	SNAPSHOT_FIXED,    /* the last object is never freed */
 	SNAPSHOT_END,      /* heap_bytes objects */
+	SNAPSHOT_NOTE = RECORD_NOTE, /* key value, as in a recording */
 };
 
 /* The range of a type says what follows its address, so a reader can take one it does not know. */
@@ -76,5 +76,10 @@ enum reference_type {
 #define NOTE_SNAPSHOT_ID "snapshot_id"
 #define NOTE_SNAPSHOT "snapshot"
 #define NOTE_RECORDING "recording"
+
+/* How many C types there are, and the block that holds them. */
+#define NOTE_CTYPES "ctypes"
+#define NOTE_CTYPES_ADDRESS "ctypes_address"
+#define NOTE_CTYPES_SIZE "ctypes_size"
 
 #endif

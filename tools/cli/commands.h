@@ -10,6 +10,7 @@
 	X(run) \
 	X(top) \
 	X(leaks) \
+	X(heap) \
 	X(annotate) \
 	X(export) \
 	X(events) \

@@ -6,8 +6,10 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "model/heap_tree.h"
 #include "model/profile_tree.h"
 #include "report/findings.h"
+#include "report/heap.h"
 
 #define ENDING_LIMIT 4
 
@@ -20,6 +22,7 @@ static const struct format {
 	{"pprof", {".pprof", ".pb.gz", ".pprof.gz"}, pprof_write, false},
 	{"folded", {".folded", ".collapsed"}, folded_write, true},
 	{"html", {".html", ".htm"}, page_write, false},
+	{"heapsnapshot", {".heapsnapshot"}, NULL, false}, /* of a graph, not of a tree */
 };
 
 static char *format_name, *output_path, *value, *by;
@@ -27,7 +30,8 @@ static gboolean no_source;
 
 static const GOptionEntry entries[] = {
 	{"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name,
-	 "pprof, folded or html; by default, what the output's name ends with", "FORMAT"},
+	 "pprof, folded, html or heapsnapshot; by default, what the output's name ends with",
+	 "FORMAT"},
 	{"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
 	 "Write this file instead of standard output", "FILE"},
 	{"value", 0, 0, G_OPTION_ARG_FILENAME, &value,
@@ -90,15 +94,51 @@ static bool write_subject(const struct format *format, const struct subject *sub
 	return true;
 }
 
+static bool export_heap(const struct format *format, const struct heap *heap, int count, FILE *out)
+{
+	struct window window;
+	input_window(&window);
+	bool has_window = window.from.text || window.to.text;
+	window_clear(&window);
+	if (count > 1)
+		return !cli_fail("%s: snapshots cannot be added up; give one, or compare two with "
+				 "luajit-memprof heap",
+				 heap->snapshot->name);
+	if (by || has_window || (value && !format->write))
+		return !cli_usage_error("a snapshot is one moment, with no lines; leave out %s",
+					by           ? "--by"
+					: has_window ? "--from and --to"
+						     : "--value");
+	if (!format->write) {
+		heap_write_devtools(out, heap);
+		return true;
+	}
+	struct heap_report report = {.heap = heap};
+	struct holders *holders = holders_find(heap, &report.options);
+	report.holders = holders;
+	struct subject subject = {.name = heap->snapshot->name,
+				  .tree = heap_tree(heap),
+				  .findings = heap_findings(&report)};
+	bool done = write_subject(format, &subject, out);
+	g_array_unref(subject.findings);
+	tree_free(subject.tree);
+	holders_free(holders);
+	return done;
+}
+
 static bool export_files(const struct format *format, char **paths, int count, bool by_function,
 			 FILE *out)
 {
+	struct heap *heap = NULL;
+	unsigned types = format->write ? STREAM_BIT(STREAM_MEMORY) | STREAM_BIT(STREAM_CPU)
+				       : STREAM_BIT(STREAM_SNAPSHOT);
 	struct profile *profile =
-		input_load(paths, count,
-			   &(struct profile_options){.types = STREAM_BIT(STREAM_MEMORY) |
-							      STREAM_BIT(STREAM_CPU)});
-	if (!profile)
-		return false;
+		input_load_either(paths, count, &(struct profile_options){.types = types}, &heap);
+	if (!profile) {
+		bool done = heap && export_heap(format, heap, count, out);
+		heap_free(heap);
+		return done;
+	}
 	struct subject subject = {.name = profile_recording(profile, 0)->name,
 				  .tree = profile_tree(profile, by_function),
 				  .findings = findings_of(profile),

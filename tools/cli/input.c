@@ -26,9 +26,16 @@ static gboolean parse_limit(const char *option, const char *value, gpointer data
 	return false;
 }
 
+#define LIMIT_OPTION                                                                               \
+	{                                                                                          \
+		"limit", 'n', G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,                       \
+			(gpointer)parse_limit, "Show this many rows; 0 shows all", "N"             \
+	}
+
+const GOptionEntry input_limit_options[] = {LIMIT_OPTION, G_OPTION_ENTRY_NULL};
+
 const GOptionEntry input_row_options[] = {
-	{"limit", 'n', G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, (gpointer)parse_limit,
-	 "Show this many rows; 0 shows all", "N"},
+	LIMIT_OPTION,
 	{"file", 0, 0, G_OPTION_ARG_FILENAME, &file_pattern,
 	 "Count only what happens in, or is called from, these files", "GLOB"},
 	{"function", 0, 0, G_OPTION_ARG_FILENAME, &function_pattern,
@@ -100,7 +107,25 @@ void input_warn_cut_off(const char *name)
 		 name);
 }
 
+/* A pipe cannot be opened twice, so the file's type decides here. */
+static bool read_either(struct profile *profile, const char *path, struct heap **heap,
+			GError **error)
+{
+	struct reader *reader = reader_open(path, profile->symbols, error);
+	bool done = reader && (heap && reader_header(reader)->type == STREAM_SNAPSHOT
+				       ? (*heap = heap_read_from(reader, error)) != NULL
+				       : profile_read_from(profile, reader, error));
+	reader_close(reader);
+	return done;
+}
+
 struct profile *input_load(char *const *paths, int count, const struct profile_options *options)
+{
+	return input_load_either(paths, count, options, NULL);
+}
+
+struct profile *input_load_either(char *const *paths, int count,
+				  const struct profile_options *options, struct heap **heap)
 {
 	if (!check_arguments(paths, count))
 		return NULL;
@@ -116,10 +141,11 @@ struct profile *input_load(char *const *paths, int count, const struct profile_o
 	for (int i = 0; i < count; i++) {
 		GError *error = NULL;
 		progress.file = i;
-		bool done = profile_read(profile, paths[i], &error);
+		bool done = read_either(profile, paths[i], i == 0 ? heap : NULL, &error);
 		hide_progress();
-		if (!done) {
-			cli_fail_with(error);
+		if (!done || (heap && *heap)) {
+			if (!done)
+				cli_fail_with(error);
 			profile_free(profile);
 			return NULL;
 		}

@@ -3,6 +3,7 @@
 #define MEMPROF_CLI_INPUT_H
 
 #include "model/filter.h"
+#include "model/heap.h"
 #include "model/profile.h"
 #include "model/window.h"
 #include "report/source.h"
@@ -11,10 +12,14 @@
 extern const GOptionEntry input_window_options[]; /* --from, --to */
 extern const GOptionEntry input_source_options[]; /* --source-root */
 extern const GOptionEntry input_row_options[];    /* --limit, --file, --function */
+extern const GOptionEntry input_limit_options[];  /* --limit alone */
 
 /* Merges the files, within the user's window, showing progress on a terminal. It warns of each
  * cut-off file. NULL follows a message: exit with EXIT_BAD_INPUT. `options` may be NULL. */
 struct profile *input_load(char *const *paths, int count, const struct profile_options *options);
+/* The same, but if the first file is a snapshot it sets *heap, reads no more and returns NULL. */
+struct profile *input_load_either(char *const *paths, int count,
+				  const struct profile_options *options, struct heap **heap);
 
 struct filter input_filter(void);
 /* 0 means every row. */

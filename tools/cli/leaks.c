@@ -1,5 +1,6 @@
 #include "report/leaks.h"
 #include "cli/commands.h"
+#include "cli/heap_leaks.h"
 #include "cli/input.h"
 #include "report/summary.h"
 
@@ -25,11 +26,14 @@ static void report(const struct profile *profile, struct leaks *leaks, bool by_l
 	struct leaks_options options = {
 		by_line, input_limit(json ? DEFAULT_JSON_LIMIT : DEFAULT_LIMIT), cli_style()};
 	if (json) {
-		text_print_json(stdout, leaks_json(profile, list, &options));
+		json_t *object = leaks_json(profile, list, &options);
+		heap_leaks_report(profile, object);
+		text_print_json(stdout, object);
 		return;
 	}
 	struct sources *sources = input_sources(profile);
 	summary_print(stdout, profile, &options.style);
+	heap_leaks_report(profile, NULL);
 	leaks_print(stdout, profile, list, sources, &options);
 	sources_free(sources);
 }

@@ -254,7 +254,7 @@ struct decoder *native_open(FILE *file, struct symbols *symbols, GError **error)
 	if (!blocks)
 		return NULL;
 	struct native *native = g_new0(struct native, 1);
-	native->decoder = (struct decoder){header, native_next, native_close};
+	native->decoder = (struct decoder){header, native_next, native_close, blocks};
 	native->blocks = blocks;
 	native->cursor = native->end = native->address_cursor = blocks->payload;
 	native_symbols_init(&native->symbols, symbols);

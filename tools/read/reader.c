@@ -146,6 +146,11 @@ const char *reader_name(const struct reader *reader)
 	return reader->name;
 }
 
+struct blocks *reader_blocks(const struct reader *reader)
+{
+	return reader->decoder->blocks;
+}
+
 double reader_progress(const struct reader *reader)
 {
 	if (reader->size == 0)

@@ -20,6 +20,8 @@ enum read_status reader_next(struct reader *reader, struct item *item, GError **
 
 const struct header *reader_header(const struct reader *reader);
 const char *reader_name(const struct reader *reader);
+/* For a snapshot, which has no items; NULL unless the file is in our own format. */
+struct blocks *reader_blocks(const struct reader *reader);
 
 /* The share of the file that has been read, from 0 to 1; negative for a pipe. */
 double reader_progress(const struct reader *reader);

@@ -128,10 +128,16 @@ static void find_growth_outside(GArray *findings, const struct profile *profile)
 			own_allocator ? "" : ", or is fragmentation in the host's allocator");
 }
 
-GArray *findings_of(const struct profile *profile)
+GArray *findings_new(void)
 {
 	GArray *findings = g_array_new(false, false, sizeof(struct finding));
 	g_array_set_clear_func(findings, finding_clear);
+	return findings;
+}
+
+GArray *findings_of(const struct profile *profile)
+{
+	GArray *findings = findings_new();
 	find_limits_of_files(findings, profile);
 	find_limits_of_stacks(findings, profile);
 	if (profile->type == STREAM_MEMORY)

@@ -17,6 +17,7 @@ struct finding {
 };
 
 /* An array of struct finding. */
+GArray *findings_new(void);
 GArray *findings_of(const struct profile *profile);
 void findings_add(GArray *findings, const char *id, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* After the source lines of a report have been looked up. */

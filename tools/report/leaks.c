@@ -1,5 +1,6 @@
 #include "report/leaks.h"
 
+#include "format/snapshot.h"
 #include "model/rows.h"
 #include "report/findings.h"
 #include "report/summary.h"
@@ -73,11 +74,14 @@ static void find_growth(GArray *findings, const struct profile *profile, const G
 	if (findings_blame_outside(findings) && growing < resident_growth(profile) / 10)
 		return;
 	if (growing)
-		findings_add(
-			findings, "growth",
-			"%s, %s of what is live, grew steadily to the end: that is how a leak "
-			"looks. To see what keeps it, record with luajit-memprof run --snapshot.",
-			text_bytes(growing).text, text_percent(growing, live).text);
+		findings_add(findings, "growth",
+			     "%s, %s of what is live, grew steadily to the end: that is how a leak "
+			     "looks.%s",
+			     text_bytes(growing).text, text_percent(growing, live).text,
+			     recording_note(profile_recording(profile, 0), NOTE_SNAPSHOT)
+				     ? ""
+				     : " To see what keeps it, record with luajit-memprof run "
+				       "--snapshot.");
 	else if (profile->collected && !findings_blame_outside(findings))
 		findings_add(findings, "no-growth",
 			     "Nothing in the Lua heap grew steadily to the end of this recording. "

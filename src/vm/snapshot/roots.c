@@ -104,5 +104,7 @@ void roots_write_internals(struct stream *stream, global_State *g)
 	write_internal(stream, INTERNAL_CTYPES,
 		       sizeof *ffi + ffi->sizetab * sizeof(CType) +
 			       ffi->cb.sizeid * sizeof(CTypeID1));
-	stream_note_number(stream, "ctypes", ffi->top);
+	stream_note_number(stream, NOTE_CTYPES, ffi->top);
+	stream_note_number(stream, NOTE_CTYPES_ADDRESS, (uintptr_t)ffi->tab);
+	stream_note_number(stream, NOTE_CTYPES_SIZE, ffi->sizetab * sizeof(CType));
 }

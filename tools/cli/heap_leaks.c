@@ -1,0 +1,114 @@
+#include "cli/heap_leaks.h"
+
+#include "cli/cli.h"
+#include "cli/input.h"
+#include "model/heap_makers.h"
+#include "report/findings.h"
+#include "report/heap.h"
+#include "report/text.h"
+
+enum {
+	DEFAULT_LIMIT = 5,
+	DEFAULT_JSON_LIMIT = 100,
+};
+
+/* The recording is read again, for only its end told which snapshot is the last. */
+static struct heap *read_joined(const char *path, const struct recording *recording, GError **error)
+{
+	struct heap *heap = heap_read(path, error);
+
+	if (!heap)
+		return NULL;
+	const char *again = g_file_test(recording->name, G_FILE_TEST_IS_REGULAR)
+				    ? recording->name
+				    : snapshot_note(heap->snapshot, NOTE_RECORDING);
+	if (g_strcmp0(snapshot_note(heap->snapshot, NOTE_SNAPSHOT_ID),
+		      recording_note(recording, NOTE_SNAPSHOT_ID)) != 0)
+		g_set_error(error, PROFILE_ERROR, 0, "%s has been replaced by another snapshot",
+			    path);
+	else if (!again || !g_file_test(again, G_FILE_TEST_IS_REGULAR))
+		g_set_error(error, PROFILE_ERROR, 0, "a pipe cannot be read twice; give a file");
+	else if (makers_join(heap, again, error))
+		return heap;
+	heap_free(heap);
+	return NULL;
+}
+
+static struct heap *find_snapshot(const struct recording *recording)
+{
+	const char *noted = recording_note(recording, NOTE_SNAPSHOT);
+
+	if (!noted || !*noted)
+		return NULL;
+	g_autoptr(GPtrArray) candidates = makers_candidates(noted, recording->name);
+	g_autoptr(GError) error = NULL;
+	for (guint i = 0; i < candidates->len; i++) {
+		g_clear_error(&error);
+		struct heap *heap = read_joined(candidates->pdata[i], recording, &error);
+		if (heap)
+			return heap;
+	}
+	if (error)
+		cli_warn("%s: no holders: %s", recording->name, error->message);
+	else
+		cli_warn("%s: no holders: its snapshot %s is no file here; put it beside the "
+			 "recording",
+			 recording->name, noted);
+	return NULL;
+}
+
+static void print_section(const struct heap_report *report, const GArray *findings)
+{
+	struct style style = cli_style();
+
+	if (report->holders->rows->len == 0)
+		return;
+	fputs("\nWho holds the recorded blocks in ", stdout);
+	text_print(stdout, report->heap->snapshot->name);
+	fputs(", and which lines made them:\n\n", stdout);
+	heap_print_holders(stdout, report, &style);
+	findings_print(stdout, findings, &style);
+}
+
+static void add_section(json_t *json, const struct heap_report *report, const GArray *findings)
+{
+	json_t *rows = heap_holders_json(report), *notes = findings_json(findings);
+
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		json_object_set_new(json_array_get(rows, i), "snapshot",
+				    text_for_json(report->heap->snapshot->name));
+	json_array_extend(json_object_get(json, "holders"), rows);
+	json_array_extend(json_object_get(json, "findings"), notes);
+	json_decref(rows);
+	json_decref(notes);
+}
+
+void heap_leaks_report(const struct profile *profile, json_t *json)
+{
+	struct filter filter = input_filter();
+
+	if (json)
+		json_object_set_new(json, "holders", json_array());
+	if (profile->options.from || profile->options.to || filter.file || filter.function)
+		return;
+	for (guint i = 0; i < profile->recordings->len; i++) {
+		struct heap *heap = find_snapshot(profile_recording(profile, i));
+		if (!heap)
+			continue;
+		struct heap_report report = {
+			.heap = heap,
+			.options = {
+				.ranking = RANK_RECORDED,
+				.limit = input_limit(json ? DEFAULT_JSON_LIMIT : DEFAULT_LIMIT)}};
+		struct holders *holders = holders_find(heap, &report.options);
+		g_autoptr(GArray) findings = findings_new();
+		report.holders = holders;
+		heap_find_vm_holders(findings, &report);
+		if (json)
+			add_section(json, &report, findings);
+		else
+			print_section(&report, findings);
+		holders_free(holders);
+		heap_free(heap);
+	}
+}

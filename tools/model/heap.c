@@ -1,0 +1,61 @@
+#include "model/heap.h"
+
+#include "model/heap_makers.h"
+
+static void sum_kinds(struct heap *heap)
+{
+	const struct snapshot *snapshot = heap->snapshot;
+
+	/* The first and the last are the reader's own. */
+	for (uint32_t object = 1; object + 1 < snapshot->count; object++) {
+		struct kind_total *total = &heap->kinds[snapshot_kind(snapshot, object)];
+		total->objects++;
+		total->bytes += snapshot->sizes[object];
+		if (heap->dominators[object] == HEAP_GARBAGE)
+			total->garbage_bytes += snapshot->sizes[object];
+	}
+	heap->garbage_bytes = snapshot->object_bytes - heap->retained[SNAPSHOT_ROOT];
+}
+
+struct heap *heap_new(struct snapshot *snapshot)
+{
+	struct heap *heap = g_new0(struct heap, 1);
+
+	heap->snapshot = snapshot;
+	heap_find_dominators(heap);
+	heap_find_routes(heap);
+	sum_kinds(heap);
+	return heap;
+}
+
+struct heap *heap_read_from(struct reader *reader, GError **error)
+{
+	struct snapshot *snapshot = snapshot_read(reader, error);
+	return snapshot ? heap_new(snapshot) : NULL;
+}
+
+struct heap *heap_read(const char *path, GError **error)
+{
+	struct symbols *symbols = symbols_new();
+	struct reader *reader = reader_open(path, symbols, error);
+	struct heap *heap = reader ? heap_read_from(reader, error) : NULL;
+
+	reader_close(reader);
+	symbols_free(symbols);
+	return heap;
+}
+
+void heap_free(struct heap *heap)
+{
+	if (!heap)
+		return;
+	makers_free(heap->makers);
+	snapshot_free(heap->snapshot);
+	g_free(heap->dominators);
+	g_free(heap->retained);
+	g_free(heap->first_children);
+	g_free(heap->next_siblings);
+	g_free(heap->route_parents);
+	g_free(heap->route_edges);
+	g_free(heap);
+}

@@ -1,0 +1,168 @@
+/* Lengauer and Tarjan's algorithm, with path compression. The simpler Semi-NCA is quadratic on a
+ * list whose items are also in a table, which is how caches are built.
+ * A vertex is an object's number in depth-first order; the root is vertex 0. */
+#include <string.h>
+
+#include "model/heap.h"
+
+/* An edge to an earlier vertex. The others are dealt with as they are found. */
+struct back_edge {
+	uint32_t from, next;
+};
+
+struct search {
+	const struct snapshot *snapshot;
+	uint32_t *vertices; /* by object; HEAP_GARBAGE until it is reached */
+	uint32_t count;
+	uint32_t *objects, *parents, *semis, *labels;
+	uint32_t *first_back_edges;
+	struct back_edge *back_edges; /* from 1 */
+	uint32_t back_edge_count;
+};
+
+static ALWAYS_INLINE uint32_t add_vertex(struct search *search, uint32_t object, uint32_t parent)
+{
+	uint32_t vertex = search->count++;
+
+	search->vertices[object] = vertex;
+	search->objects[vertex] = object;
+	search->parents[vertex] = search->semis[vertex] = parent;
+	return vertex;
+}
+
+static ALWAYS_INLINE void add_edge(struct search *search, uint32_t from, uint32_t to)
+{
+	if (from < to) {
+		search->semis[to] = MIN(search->semis[to], from);
+	} else if (from > to && search->semis[to] != 0) {
+		uint32_t number = ++search->back_edge_count;
+		search->back_edges[number] = (struct back_edge){from, search->first_back_edges[to]};
+		search->first_back_edges[to] = number;
+	}
+}
+
+/* Meanwhile a vertex's label is the edge at which its search goes on. */
+static void number_vertices(struct search *search)
+{
+	const struct snapshot *snapshot = search->snapshot;
+	uint32_t vertex = add_vertex(search, SNAPSHOT_ROOT, 0);
+	uint32_t edge = 0, end = snapshot->first_edges[SNAPSHOT_ROOT + 1];
+
+	while (edge < end || vertex != 0) {
+		if (edge == end) {
+			vertex = search->parents[vertex];
+			edge = search->labels[vertex];
+			end = snapshot->first_edges[search->objects[vertex] + 1];
+			continue;
+		}
+		uint32_t target = snapshot->targets[edge];
+		if (!snapshot_is_strong(snapshot, edge++))
+			continue;
+		if (search->vertices[target] != HEAP_GARBAGE) {
+			add_edge(search, vertex, search->vertices[target]);
+			continue;
+		}
+		search->labels[vertex] = edge;
+		vertex = add_vertex(search, target, vertex);
+		edge = snapshot->first_edges[target];
+		end = snapshot->first_edges[target + 1];
+	}
+}
+
+/* The vertex with the least semidominator on the way up from `vertex`, among those after `done`.
+ * The way back down is kept in the links themselves. */
+static ALWAYS_INLINE uint32_t evaluate(const struct search *search, uint32_t vertex, uint32_t done)
+{
+	uint32_t *parents = search->parents, *labels = search->labels;
+	uint32_t below = 0;
+
+	while (parents[vertex] > done) {
+		uint32_t above = parents[vertex];
+		parents[vertex] = below;
+		below = vertex;
+		vertex = above;
+	}
+	uint32_t top = parents[vertex], best = labels[vertex];
+	while (below) {
+		vertex = below;
+		below = parents[vertex];
+		parents[vertex] = top;
+		if (search->semis[labels[vertex]] <= search->semis[best])
+			best = labels[vertex];
+		labels[vertex] = best;
+	}
+	return best;
+}
+
+/* Until its bucket is emptied, a vertex's dominator is the next vertex in that bucket. */
+static uint32_t *find_dominators(const struct search *search)
+{
+	g_autofree uint32_t *buckets = g_new0(uint32_t, search->count);
+	uint32_t *dominators = g_new0(uint32_t, search->count), *semis = search->semis;
+
+	for (uint32_t vertex = search->count - 1; vertex > 0; vertex--) {
+		for (uint32_t waiting = buckets[vertex], next; waiting; waiting = next) {
+			uint32_t least = evaluate(search, waiting, vertex);
+			next = dominators[waiting];
+			dominators[waiting] = semis[least] < vertex ? least : vertex;
+		}
+		for (uint32_t edge = search->first_back_edges[vertex]; edge;
+		     edge = search->back_edges[edge].next) {
+			uint32_t least = evaluate(search, search->back_edges[edge].from, vertex);
+			semis[vertex] = MIN(semis[vertex], semis[least]);
+		}
+		search->labels[vertex] = vertex;
+		if (semis[vertex] == search->parents[vertex] || semis[vertex] == 0) {
+			dominators[vertex] = semis[vertex];
+		} else {
+			dominators[vertex] = buckets[semis[vertex]];
+			buckets[semis[vertex]] = vertex;
+		}
+	}
+	for (uint32_t vertex = 1; vertex < search->count; vertex++)
+		if (dominators[vertex] != semis[vertex])
+			dominators[vertex] = dominators[dominators[vertex]];
+	return dominators;
+}
+
+static uint32_t *zeroed(uint32_t *array, uint32_t count)
+{
+	return memset(array, 0, count * sizeof *array);
+}
+
+void heap_find_dominators(struct heap *heap)
+{
+	const struct snapshot *snapshot = heap->snapshot;
+	uint32_t count = snapshot->count;
+	struct search search = {.snapshot = snapshot,
+				.vertices = g_new(uint32_t, count),
+				.objects = g_new(uint32_t, count),
+				.parents = g_new(uint32_t, count),
+				.semis = g_new(uint32_t, count),
+				.labels = g_new(uint32_t, count),
+				.first_back_edges = g_new0(uint32_t, count),
+				.back_edges = g_new(struct back_edge, snapshot->edge_count + 1)};
+
+	memset(search.vertices, UINT8_MAX, count * sizeof *search.vertices);
+	number_vertices(&search);
+	g_autofree uint32_t *dominators = find_dominators(&search);
+	g_free(search.back_edges);
+	g_free(search.first_back_edges);
+
+	/* Fresh pages cost more than clearing these. */
+	heap->dominators = search.vertices;
+	heap->first_children = zeroed(search.parents, count);
+	heap->next_siblings = zeroed(search.semis, count);
+	heap->route_edges = zeroed(search.labels, count);
+	heap->retained = g_new0(uint64_t, count);
+	for (uint32_t vertex = search.count - 1; vertex > 0; vertex--) {
+		uint32_t object = search.objects[vertex];
+		uint32_t dominator = search.objects[dominators[vertex]];
+		heap->dominators[object] = dominator;
+		heap->next_siblings[object] = heap->first_children[dominator];
+		heap->first_children[dominator] = object;
+		heap->retained[object] += snapshot->sizes[object];
+		heap->retained[dominator] += heap->retained[object];
+	}
+	heap->route_parents = zeroed(search.objects, count);
+}

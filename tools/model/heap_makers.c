@@ -1,0 +1,202 @@
+#include "model/heap_makers.h"
+
+#include <string.h>
+
+#include "model/place.h"
+#include "model/sampling.h"
+
+struct joining {
+	const struct snapshot *snapshot;
+	struct makers *makers;
+};
+
+static const struct part *part_at(const struct snapshot *snapshot, uint32_t index)
+{
+	return &g_array_index(snapshot->parts, struct part, index);
+}
+
+static void on_note(const struct profile *profile, const struct note *note, void *data)
+{
+	const struct joining *joining = data;
+	const struct snapshot *snapshot = joining->snapshot;
+	struct makers *makers = joining->makers;
+
+	if (makers->objects || strcmp(note->key, NOTE_SNAPSHOT_ID) != 0 ||
+	    g_strcmp0(note->value, snapshot_note(snapshot, NOTE_SNAPSHOT_ID)) != 0)
+		return;
+	makers->objects = g_new0(site_id, snapshot->count);
+	makers->parts = g_new(site_id, snapshot->parts->len);
+	for (uint32_t object = 1; object + 1 < snapshot->count; object++)
+		makers->objects[object] =
+			profile_owner(profile, snapshot_address(snapshot, object));
+	for (uint32_t i = 0; i < snapshot->parts->len; i++)
+		makers->parts[i] = profile_owner(profile, part_at(snapshot, i)->address);
+	uint64_t ctypes = snapshot_noted_number(snapshot, NOTE_CTYPES_ADDRESS);
+	if (ctypes)
+		makers->ctypes = profile_owner(profile, ctypes);
+}
+
+bool makers_join(struct heap *heap, const char *recording, GError **error)
+{
+	struct makers *makers = g_new0(struct makers, 1);
+	struct joining joining = {heap->snapshot, makers};
+
+	makers->profile =
+		profile_new(&(struct profile_options){.on_note = on_note, .data = &joining});
+	bool done = profile_read(makers->profile, recording, error);
+	if (done && !makers->objects) {
+		g_set_error(
+			error, PROFILE_ERROR, 0,
+			"%s: this recording was not running when %s was taken; give the one that "
+			"was",
+			recording, heap->snapshot->name);
+		done = false;
+	}
+	if (!done) {
+		makers_free(makers);
+		return false;
+	}
+	makers->interval = profile_recording(makers->profile, 0)->header.sample_interval;
+	heap->makers = makers;
+	return true;
+}
+
+void makers_free(struct makers *makers)
+{
+	if (!makers)
+		return;
+	profile_free(makers->profile);
+	g_free(makers->objects);
+	g_free(makers->parts);
+	g_free(makers);
+}
+
+GPtrArray *makers_candidates(const char *path, const char *beside)
+{
+	GPtrArray *candidates = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *folder = g_path_get_dirname(beside), *name = g_path_get_basename(path);
+	g_autofree char *relative = g_build_filename(folder, name, NULL);
+	g_autofree char *moved = g_canonicalize_filename(relative, NULL);
+
+	if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		g_ptr_array_add(candidates, g_strdup(path));
+	if (strcmp(moved, path) != 0 && g_file_test(moved, G_FILE_TEST_IS_REGULAR))
+		g_ptr_array_add(candidates, g_strdup(moved));
+	return candidates;
+}
+
+static uint64_t count_block(const struct makers *makers, site_id site, uint64_t size,
+			    uint64_t *by_site)
+{
+	if (!site.value)
+		return 0;
+	if (makers->interval)
+		size = counts_round(sampling_weight(size, makers->interval).bytes);
+	if (by_site)
+		by_site[site.value] += size;
+	return size;
+}
+
+uint64_t makers_count(const struct heap *heap, uint32_t object, uint64_t *by_site)
+{
+	const struct snapshot *snapshot = heap->snapshot;
+	uint64_t own = snapshot->sizes[object], known = 0;
+
+	if (snapshot->kinds[object] & OBJECT_HAS_PARTS) {
+		for (uint32_t i = snapshot_first_part(snapshot, object);
+		     i < snapshot->parts->len && part_at(snapshot, i)->object == object; i++) {
+			own -= part_at(snapshot, i)->size;
+			known += count_block(heap->makers, heap->makers->parts[i],
+					     part_at(snapshot, i)->size, by_site);
+		}
+	}
+	return known + count_block(heap->makers, heap->makers->objects[object], own, by_site);
+}
+
+uint64_t makers_count_ctypes(const struct heap *heap, uint64_t *by_site)
+{
+	return count_block(heap->makers, heap->makers->ctypes,
+			   snapshot_noted_number(heap->snapshot, NOTE_CTYPES_SIZE), by_site);
+}
+
+uint64_t *makers_new_sums(const struct heap *heap)
+{
+	return g_new0(uint64_t, symbols_site_count(heap->makers->profile->symbols));
+}
+
+static void clear_share(gpointer data)
+{
+	struct share *share = data;
+
+	g_free(share->name);
+	g_free(share->file);
+}
+
+static gint compare_shares(gconstpointer first, gconstpointer second)
+{
+	const struct share *a = first, *b = second;
+	return a->bytes != b->bytes ? (a->bytes < b->bytes ? 1 : -1) : strcmp(a->name, b->name);
+}
+
+static struct share line_of(const struct symbols *symbols, site_id site)
+{
+	struct place place = place_of_site(symbols, site);
+	return (struct share){place_name(symbols, place), place_file(symbols, place),
+			      place_line(symbols, place), 0};
+}
+
+static struct share category_of(const struct symbols *symbols, site_id site)
+{
+	return (struct share){.name = g_strdup(symbols_site(symbols, site)->category)};
+}
+
+static GArray *sum_shares(const struct heap *heap, const uint64_t *by_site,
+			  struct share (*share_of)(const struct symbols *symbols, site_id site))
+{
+	const struct symbols *symbols = heap->makers->profile->symbols;
+	GArray *shares = g_array_new(false, false, sizeof(struct share));
+	g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+
+	g_array_set_clear_func(shares, clear_share);
+	for (uint32_t site = 1, count = symbols_site_count(symbols); site < count; site++) {
+		if (!by_site[site])
+			continue;
+		struct share share = share_of(symbols, (site_id){site});
+		guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, share.name));
+		if (number || !*share.name) {
+			clear_share(&share);
+		} else {
+			number = g_array_append_val(shares, share)->len;
+			g_hash_table_insert(numbers, share.name, GUINT_TO_POINTER(number));
+		}
+		if (number)
+			g_array_index(shares, struct share, number - 1).bytes += by_site[site];
+	}
+	g_array_sort(shares, compare_shares);
+	return shares;
+}
+
+GArray *makers_lines(const struct heap *heap, const uint64_t *by_site)
+{
+	return sum_shares(heap, by_site, line_of);
+}
+
+GArray *makers_categories(const struct heap *heap, const uint64_t *by_site)
+{
+	return sum_shares(heap, by_site, category_of);
+}
+
+char *makers_line(const struct heap *heap, uint32_t object)
+{
+	const struct snapshot *snapshot = heap->snapshot;
+
+	if (!heap->makers)
+		return NULL;
+	site_id site = heap->makers->objects[object];
+	/* An aligned cdata lies inside its block. */
+	if (snapshot_kind(snapshot, object) == KIND_CDATA &&
+	    snapshot->kinds[object] & OBJECT_HAS_PARTS)
+		site = heap->makers->parts[snapshot_first_part(snapshot, object)];
+	const struct symbols *symbols = heap->makers->profile->symbols;
+	return site.value ? place_name(symbols, place_of_site(symbols, site)) : NULL;
+}

@@ -1,0 +1,124 @@
+/* Chooses each object's route: the shortest of the best kind that it has. A plain expression such
+ * as package.loaded.a.b is best, then variables, then the VM's own references, then compiled code.
+ */
+#include <string.h>
+
+#include "model/heap.h"
+
+#define EXPRESSION_STEPS 6
+#define TYPE(name) (UINT64_C(1) << REFERENCE_##name)
+#define FIELDS (TYPE(VALUE) | TYPE(ELEMENT) | TYPE(INDEX))
+
+struct spread {
+	struct heap *heap;
+	uint32_t *queue;
+	uint32_t count;
+};
+
+/* Edge 0 leads to the last object, so for the others 0 means no route. */
+static ALWAYS_INLINE void take(struct spread *spread, uint32_t object, uint32_t edge,
+			       uint64_t types)
+{
+	struct heap *heap = spread->heap;
+	const struct snapshot *snapshot = heap->snapshot;
+	uint32_t target = snapshot->targets[edge];
+
+	if (heap->route_edges[target] || !(types >> snapshot_type(snapshot, edge) & 1) ||
+	    !snapshot_is_strong(snapshot, edge))
+		return;
+	heap->route_parents[target] = object;
+	heap->route_edges[target] = edge;
+	spread->queue[spread->count++] = target;
+}
+
+static ALWAYS_INLINE void take_all(struct spread *spread, uint32_t object, uint64_t types)
+{
+	const struct snapshot *snapshot = spread->heap->snapshot;
+	uint32_t first = snapshot->first_edges[object], end = snapshot->first_edges[object + 1];
+
+	/* Frames come innermost first, and the outermost name of a thing is the most telling. */
+	if (unlikely(snapshot_kind(snapshot, object) == KIND_COROUTINE))
+		for (uint32_t edge = end; edge-- > first;)
+			take(spread, object, edge, types & TYPE(LOCAL));
+	for (uint32_t edge = first; edge < end; edge++)
+		take(spread, object, edge, types);
+}
+
+static void spread_from(struct spread *spread, uint32_t position, uint64_t types)
+{
+	for (; position < spread->count; position++)
+		take_all(spread, spread->queue[position], types);
+}
+
+static void spread_expressions(struct spread *spread)
+{
+	uint32_t position = spread->count;
+
+	if (spread->heap->globals != SNAPSHOT_ROOT)
+		take_all(spread, spread->heap->globals, FIELDS);
+	for (int steps = 1; steps < EXPRESSION_STEPS; steps++)
+		for (uint32_t end = spread->count; position < end; position++)
+			take_all(spread, spread->queue[position], FIELDS);
+}
+
+/* Takes the references of these types that earlier rounds have passed over, and goes on. */
+static void spread_further(struct spread *spread, uint64_t types)
+{
+	uint32_t end = spread->count;
+
+	for (uint32_t position = 0; position < end; position++) {
+		uint32_t object = spread->queue[position];
+		if (snapshot_kind(spread->heap->snapshot, object) != KIND_TABLE)
+			take_all(spread, object, types);
+	}
+	spread_from(spread, end, types);
+}
+
+static uint32_t take_root(struct spread *spread, const char *name)
+{
+	const struct snapshot *snapshot = spread->heap->snapshot;
+	uint32_t root = snapshot_root(snapshot, name);
+
+	for (uint32_t edge = 1; edge < snapshot->first_edges[SNAPSHOT_ROOT + 1]; edge++)
+		if (snapshot->targets[edge] == root)
+			take(spread, SNAPSHOT_ROOT, edge, UINT64_MAX);
+	return root;
+}
+
+static uint32_t field(const struct snapshot *snapshot, uint32_t table, const char *name)
+{
+	for (uint32_t edge = snapshot->first_edges[table] + 1;
+	     edge < snapshot->first_edges[table + 1]; edge++) {
+		if (snapshot_type(snapshot, edge) == REFERENCE_VALUE &&
+		    g_strcmp0(snapshot_object_text(snapshot, snapshot->targets[edge - 1], NULL),
+			      name) == 0)
+			return snapshot->targets[edge];
+	}
+	return SNAPSHOT_ROOT;
+}
+
+void heap_find_routes(struct heap *heap)
+{
+	const struct snapshot *snapshot = heap->snapshot;
+	struct spread spread = {heap, g_new(uint32_t, snapshot->count), 0};
+
+	heap->globals = take_root(&spread, ROOT_GLOBALS);
+	heap->main_thread = take_root(&spread, ROOT_MAIN_THREAD);
+	heap->registry = take_root(&spread, ROOT_REGISTRY);
+	heap->package = field(snapshot, heap->globals, "package");
+	heap->loaded = field(snapshot, heap->registry, "_LOADED");
+	spread_expressions(&spread);
+	spread_from(&spread, 0, ~(TYPE(SLOT) | TYPE(TRACE)));
+
+	for (uint32_t edge = 1; edge < snapshot->first_edges[SNAPSHOT_ROOT + 1]; edge++)
+		take(&spread, SNAPSHOT_ROOT, edge, UINT64_MAX);
+	spread.queue[spread.count++] = snapshot->count - 1;
+	spread_further(&spread, ~TYPE(TRACE));
+
+	uint32_t position = spread.count;
+	spread_further(&spread, UINT64_MAX);
+	for (; position < spread.count; position++)
+		if (snapshot_kind(snapshot, spread.queue[position]) != KIND_TRACE)
+			heap->trace_held_bytes += snapshot->sizes[spread.queue[position]];
+	g_free(spread.queue);
+}
