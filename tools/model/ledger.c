@@ -73,12 +73,10 @@ ALWAYS_INLINE struct weight weigh(const struct run *run, uint64_t size, unsigned
 ALWAYS_INLINE void follow_heap(struct run *run, unsigned features)
 {
 	double heap = features & SAMPLING ? run->heap - 2 * sqrt(run->ledger->drift) : run->heap;
-	if (heap > run->highest) {
-		run->highest = heap;
-		if (heap > run->ledger->peak) {
-			run->ledger->peak = heap;
-			run->peak_number++;
-		}
+	run->highest = MAX(run->highest, heap);
+	if (heap > run->ledger->peak) {
+		run->ledger->peak = heap;
+		run->peak_number++;
 	}
 }
 
@@ -231,8 +229,8 @@ ALWAYS_INLINE void book(struct ledger *ledger, const struct event *event, size_t
 	for (const struct event *end = event + count; event < end; event++) {
 		if (features & PREFETCHING && end - event > PREFETCH_DISTANCE) {
 			const struct event *ahead = event + PREFETCH_DISTANCE;
-			live_prefetch(&ledger->live,
-				      ahead->address ? ahead->address : ahead->old_address);
+			/* One of the two is 0, but for the rare realloc. */
+			live_prefetch(&ledger->live, ahead->address | ahead->old_address);
 		}
 		if (event->type == EVENT_ALLOC)
 			book_alloc(&run, event, features);
