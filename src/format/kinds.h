@@ -56,10 +56,6 @@ enum function_kind {
 #define PLACE_LOADING "code loading"
 #define PLACE_PATHS "file paths"
 
-/* The variable that makes a run repeatable; its value, and the note's, when the JIT is kept. */
-#define REPEATABLE_VARIABLE "LUAJIT_MEMPROF_REPEATABLE"
-#define REPEATABLE_JIT "jit"
-
 /* Why a clock reading was written. */
 enum clock_reason {
 	CLOCK_AT_TICK,

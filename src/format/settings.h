@@ -21,6 +21,10 @@
 	  "Keep N frames of each stack (default 64; 0: only the line)") \
 	X(sample, SAMPLE, BYTES, 0, 0, UINT64_C(1) << 40, "sample", "BYTES", \
 	  "Record one allocation in about so many bytes, such as 512K (default 0: all)") \
+	X(repeatable, REPEATABLE, FLAG, 0, 0, 1, "repeatable", NULL, \
+	  "Give the same counts in every run, for baselines; it turns the JIT off") \
+	X(keep_jit, KEEP_JIT, FLAG, 0, 0, 1, "keep-jit", NULL, \
+	  "With --repeatable: leave the JIT on; then any edit or move can change counts") \
 	X(limit, LIMIT, BYTES, 0, UINT64_C(4) * BLOCK_MAX, SETTING_HUGE, "max-size", "BYTES", \
 	  "End a recording before its file outgrows BYTES") \
 	X(duration, DURATION, SECONDS, 0, 1000, SETTING_HUGE, "duration", "SECONDS", \

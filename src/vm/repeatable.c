@@ -8,6 +8,7 @@
 #include "lj_lex.h"
 
 #include "format/checksum.h"
+#include "vm/host/settings.h"
 #include "vm/recording.h"
 #include "vm/repeatable/addresses.h"
 #include "vm/repeatable/paths.h"
@@ -31,12 +32,10 @@ enum repeatable_mode memprof_repeatable;
 
 static void read_mode(void)
 {
-	const char *value = secure_getenv(REPEATABLE_VARIABLE);
-
-	if (!value || !*value || strcmp(value, "0") == 0)
+	if (!run_settings()->repeatable)
 		return;
 	memprof_repeatable =
-		strcmp(value, REPEATABLE_JIT) == 0 ? REPEATABLE_COMPILED : REPEATABLE_INTERPRETED;
+		run_settings()->keep_jit ? REPEATABLE_COMPILED : REPEATABLE_INTERPRETED;
 	paths_find_roots();
 }
 
@@ -159,7 +158,7 @@ const char *repeatable_note(global_State *g)
 {
 	if (!memprof_vm(g)->repeatable)
 		return NULL;
-	return memprof_interprets() ? "1" : REPEATABLE_JIT;
+	return memprof_interprets() ? "1" : "jit";
 }
 
 void repeatable_init(global_State *g)

@@ -14,6 +14,9 @@
 	X(annotate) \
 	X(export) \
 	X(events) \
+	X(diff) \
+	X(baseline) \
+	X(check) \
 	/* end */
 /* clang-format on */
 

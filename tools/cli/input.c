@@ -12,6 +12,7 @@ enum {
 };
 
 static char *from, *to;
+static bool exact;
 static char **source_roots;
 static char *file_pattern, *function_pattern;
 static gint64 limit = -1;
@@ -119,6 +120,32 @@ static bool read_either(struct profile *profile, const char *path, struct heap *
 	return done;
 }
 
+void input_require_exact(void)
+{
+	exact = true;
+}
+
+static bool is_exact(const struct recording *recording, GError **error)
+{
+	if (!recording->complete)
+		g_set_error(error, PROFILE_ERROR, 0,
+			    "%s: the recording is cut off, so its counts are too low; "
+			    "let the program end by itself, or call misc.memprof.stop(), and "
+			    "record again",
+			    recording->name);
+	else if (recording_note(recording, "ended"))
+		g_set_error(error, PROFILE_ERROR, 0,
+			    "%s: the recording was cut off early (%s), so its counts are too low; "
+			    "record the whole run",
+			    recording->name, recording_note(recording, "ended"));
+	else if (recording->header.sample_interval)
+		g_set_error(error, PROFILE_ERROR, 0,
+			    "%s: the recording is sampled, so its counts are estimates; "
+			    "record again without sampling",
+			    recording->name);
+	return !*error;
+}
+
 struct profile *input_load(char *const *paths, int count, const struct profile_options *options)
 {
 	return input_load_either(paths, count, options, NULL);
@@ -143,6 +170,7 @@ struct profile *input_load_either(char *const *paths, int count,
 		progress.file = i;
 		bool done = read_either(profile, paths[i], i == 0 ? heap : NULL, &error);
 		hide_progress();
+		done = done && (!exact || is_exact(profile_recording(profile, (size_t)i), &error));
 		if (!done || (heap && *heap)) {
 			if (!done)
 				cli_fail_with(error);

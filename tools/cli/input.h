@@ -21,6 +21,9 @@ struct profile *input_load(char *const *paths, int count, const struct profile_o
 struct profile *input_load_either(char *const *paths, int count,
 				  const struct profile_options *options, struct heap **heap);
 
+/* Makes input_load refuse a file that is cut off or sampled, as a verdict on counts must. */
+void input_require_exact(void);
+
 struct filter input_filter(void);
 /* 0 means every row. */
 size_t input_limit(size_t by_default);

@@ -23,6 +23,9 @@ static bool check_settings(const struct run_settings *settings, char **words, in
 	if (!settings->snapshot && (settings->snapshot_every || settings->snapshot_over))
 		return !cli_usage_error("--snapshot-%s needs --snapshot FILE to name its files",
 					settings->snapshot_every ? "every" : "over");
+	if (settings->keep_jit && !settings->repeatable)
+		return !cli_usage_error(
+			"--keep-jit goes with --repeatable; without it the JIT is on anyway");
 	if (!settings->paused && !check_file("-o", settings->output, words, count))
 		return false;
 	if (!settings->snapshot)

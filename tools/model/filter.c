@@ -23,6 +23,11 @@ bool filter_matches_file(const char *pattern, const char *file)
 	return matches_an_end(pattern + (g_str_has_prefix(pattern, "./") ? 2 : 0), file, "/");
 }
 
+bool filter_matches_name(const char *pattern, const char *function_name)
+{
+	return matches_an_end(pattern, function_name, ".:");
+}
+
 static bool matches_function(const struct filter *filter, const struct symbols *symbols,
 			     function_id id)
 {
@@ -36,7 +41,7 @@ static bool matches_function(const struct filter *filter, const struct symbols *
 	const struct function *function = symbols_function(symbols, id);
 	g_autofree char *name = place_function_name(symbols, id);
 	return matches_an_end(filter->function, name, "/") ||
-	       matches_an_end(filter->function, function->name, ".:") ||
+	       filter_matches_name(filter->function, function->name) ||
 	       matches_an_end(filter->function, function->symbol, "");
 }
 

@@ -17,5 +17,6 @@ struct filter {
 bool *filter_nodes(const struct filter *filter, const struct symbols *symbols);
 
 bool filter_matches_file(const char *pattern, const char *file);
+bool filter_matches_name(const char *pattern, const char *function_name);
 
 #endif

@@ -1,0 +1,50 @@
+#include "model/baseline.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/verdicts.h"
+
+static char *path;
+
+static const GOptionEntry entries[] = {{"output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+					"Write the baseline here; - is standard output", "BASE"},
+				       G_OPTION_ENTRY_NULL};
+
+static bool save(const struct profile *profile, struct program *program, int argc, char **argv)
+{
+	g_autofree char *warning = verdicts_unrepeatable(profile);
+	struct output output;
+	if (warning)
+		cli_warn("%s", warning);
+	if (!output_open(&output, path, argv, argc))
+		return false;
+	struct census *census = census_take(profile, program, BASELINE_METRICS, true);
+	baseline_write(output.file, census);
+	census_free(census);
+	return output_commit(&output);
+}
+
+static int run(int argc, char **argv)
+{
+	cli_parse(&argc, &argv, entries, input_window_options, NULL);
+	if (!path)
+		return cli_usage_error("name the file to write with -o, or give -o - to print it");
+	if (!output_check(path, argv, argc))
+		return EXIT_BAD_INPUT;
+	struct program *program = program_new();
+	input_require_exact();
+	struct profile *profile = input_load(
+		argv, argc, &(struct profile_options){.on_loaded = program_add, .data = program});
+	bool done = profile && save(profile, program, argc, argv);
+	profile_free(profile);
+	program_free(program);
+	return done ? EXIT_DONE : EXIT_BAD_INPUT;
+}
+
+const struct command baseline_command = {
+	.name = "baseline",
+	.arguments = "-o BASE FILE...",
+	.summary = "Save what each line allocated, for check to compare with",
+	.details = "Record with 'run --repeatable', and keep BASE in version control.",
+	.run = run,
+};

@@ -1,0 +1,79 @@
+#include "cli/verdicts.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "report/verdict_formats.h"
+
+#define DEFAULT_LIMIT 20
+
+static const char *const formats[] = {"text", "json", "markdown", "junit", "github", NULL};
+static void (*const printers[])(FILE *, const struct verdict *, const struct style *) = {
+	verdict_print_text, verdict_print_json, verdict_print_markdown, verdict_print_junit,
+	verdict_print_github};
+
+static char *format_name;
+static gboolean json;
+static int format, limit = INT_MIN;
+
+const GOptionEntry verdicts_options[] = {
+	{"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name,
+	 "Print text (the default), json, markdown, junit, or github annotations", "FORMAT"},
+	{"json", 0, 0, G_OPTION_ARG_NONE, &json, "The same as --format json", NULL},
+	{"limit", 'n', 0, G_OPTION_ARG_INT, &limit,
+	 "Show this many changes, besides every failure; 0 shows all", "N"},
+	G_OPTION_ENTRY_NULL};
+
+bool verdicts_check_options(void)
+{
+	format = cli_choice("--format", json && !format_name ? "json" : format_name, formats);
+	if (format < 0)
+		return false;
+	if (json && printers[format] != verdict_print_json)
+		return !cli_usage_error("give --json or --format, not both");
+	if (limit == INT_MIN)
+		limit = printers[format] == verdict_print_json ? 0 : DEFAULT_LIMIT;
+	return limit >= 0 || !cli_usage_error("--limit takes a number of rows, or 0 for all");
+}
+
+void verdicts_print(struct verdict *verdict)
+{
+	struct style style = cli_style();
+	for (guint i = 0; i < verdict->warnings->len; i++)
+		cli_warn("%s", (char *)verdict->warnings->pdata[i]);
+	verdict->row_limit = (size_t)limit;
+	printers[format](stdout, verdict, &style);
+}
+
+FILE *verdicts_open(const char *path)
+{
+	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+	if (!file)
+		cli_fail("%s: cannot open it: %s", path, g_strerror(errno));
+	return file;
+}
+
+void verdicts_close(FILE *file)
+{
+	if (file != stdin)
+		fclose(file);
+}
+
+const char *verdicts_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+char *verdicts_unrepeatable(const struct profile *profile)
+{
+	for (guint i = 0; i < profile->recordings->len; i++) {
+		const struct recording *recording = profile_recording(profile, i);
+		if (!recording_note(recording, "repeatable"))
+			return g_strdup_printf(
+				"%s: its counts may vary from run to run; record with "
+				"'luajit-memprof run --repeatable'",
+				recording->name);
+	}
+	return NULL;
+}

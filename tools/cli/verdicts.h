@@ -1,0 +1,23 @@
+/* What `check`, `diff` and `baseline` share: their output options, and loading a census. */
+#ifndef MEMPROF_CLI_VERDICTS_H
+#define MEMPROF_CLI_VERDICTS_H
+
+#include "report/verdict.h"
+
+extern const GOptionEntry verdicts_options[]; /* --format, --json, --limit */
+
+/* False follows a message. Call it before any file is read. */
+bool verdicts_check_options(void);
+
+/* Prints the warnings on standard error, and the verdict in the chosen format. */
+void verdicts_print(struct verdict *verdict);
+
+/* `-` is standard input. NULL follows a message. */
+FILE *verdicts_open(const char *path);
+void verdicts_close(FILE *file);
+const char *verdicts_name(const char *path);
+
+/* A warning for a recording whose counts may vary from run to run, or NULL. */
+char *verdicts_unrepeatable(const struct profile *profile);
+
+#endif

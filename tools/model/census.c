@@ -1,0 +1,346 @@
+#include "model/census.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define NAMELESS "function"
+
+/* What a loaded function is called in the census. */
+struct label {
+	const char *file, *name;
+	unsigned ordinal;
+	struct census_function *entry; /* NULL until it counts something */
+};
+
+struct taker {
+	struct census *census;
+	const struct profile *profile;
+	struct program *program;
+	GHashTable *labels;  /* struct code_function -> struct label */
+	GHashTable *others;  /* name -> struct census_function, outside Lua */
+	GHashTable *indexes; /* entry and position -> index in its lines, plus 1 */
+};
+
+static void function_free(void *data)
+{
+	struct census_function *function = data;
+	g_array_unref(function->lines);
+	g_clear_pointer(&function->code, g_array_unref);
+	g_free(function);
+}
+
+struct census *census_new(void)
+{
+	struct census *census = g_new0(struct census, 1);
+	census->functions = g_ptr_array_new_with_free_func(function_free);
+	census->loaded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	census->texts = g_string_chunk_new(BUFSIZ);
+	return census;
+}
+
+void census_free(struct census *census)
+{
+	if (!census)
+		return;
+	g_ptr_array_unref(census->functions);
+	g_hash_table_unref(census->loaded);
+	g_string_chunk_free(census->texts);
+	g_free(census);
+}
+
+const char *census_text(struct census *census, const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	g_autoptr(GString) plain = g_string_new(NULL);
+	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+		gunichar c = g_utf8_get_char(at);
+		g_string_append_unichar(plain, g_unichar_isspace(c)   ? ' '
+					       : g_unichar_iscntrl(c) ? '?'
+								      : c);
+	}
+	return g_string_chunk_insert_const(census->texts, g_strstrip(plain->str));
+}
+
+static void note_loaded(struct census *census, const char *file, const char *name)
+{
+	g_hash_table_add(census->loaded, g_strdup(file));
+	g_hash_table_add(census->loaded, g_strjoin("\n", file, name, NULL));
+}
+
+bool census_has_loaded(const struct census *census, const char *file, const char *name)
+{
+	g_autofree char *key = g_strjoin("\n", file, name, NULL);
+	return g_hash_table_contains(census->loaded, key);
+}
+
+struct census_function *census_add_function(struct census *census, const char *file,
+					    const char *name, unsigned ordinal)
+{
+	struct census_function *function = g_new(struct census_function, 1);
+	*function = (struct census_function){
+		file, name, ordinal, g_array_new(false, false, sizeof(struct census_line)), NULL};
+	g_ptr_array_add(census->functions, function);
+	note_loaded(census, file, name);
+	return function;
+}
+
+static int order(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int compare_lines(gconstpointer a, gconstpointer b)
+{
+	return order(((const struct census_line *)a)->position,
+		     ((const struct census_line *)b)->position);
+}
+
+static int compare_functions(gconstpointer left, gconstpointer right)
+{
+	const struct census_function *a = *(void *const *)left, *b = *(void *const *)right;
+	int result = strcmp(a->file, b->file);
+	result = result ? result : strcmp(a->name, b->name);
+	return result ? result : order(a->ordinal, b->ordinal);
+}
+
+void census_sort(struct census *census)
+{
+	g_ptr_array_sort(census->functions, compare_functions);
+	for (guint i = 0; i < census->functions->len; i++)
+		g_array_sort(((struct census_function *)census->functions->pdata[i])->lines,
+			     compare_lines);
+}
+
+const char *census_setting_name(size_t index)
+{
+	static const char *const names[CENSUS_SETTING_COUNT] = CENSUS_SETTINGS;
+	return names[index];
+}
+
+const char *census_setting(const struct census *census, const char *name)
+{
+	for (size_t i = 0; i < CENSUS_SETTING_COUNT; i++)
+		if (strcmp(name, census_setting_name(i)) == 0)
+			return census->settings[i];
+	return NULL;
+}
+
+struct figures census_total(const struct census *census)
+{
+	struct figures total = {0};
+	for (guint i = 0; i < census->functions->len; i++) {
+		GArray *lines = ((struct census_function *)census->functions->pdata[i])->lines;
+		for (guint j = 0; j < lines->len; j++)
+			figures_add(&total, &g_array_index(lines, struct census_line, j).figures);
+	}
+	return total;
+}
+
+static unsigned count_one(GHashTable *counts, const char *key)
+{
+	unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1;
+	g_hash_table_insert(counts, (char *)key, GUINT_TO_POINTER(count));
+	return count;
+}
+
+/* `ends` counts the absolute paths that have each end. */
+static const char *portable_name(struct census *census, const char *path, GHashTable *ends)
+{
+	if (*path != '/')
+		return census_text(census, path);
+	const char *end = path;
+	for (const char *at = path; at; at = strchr(at + 1, '/'))
+		if (GPOINTER_TO_UINT(g_hash_table_lookup(ends, at)) == 1)
+			end = at;
+	g_autofree char *name = g_strconcat(CENSUS_OUTSIDE, end + 1, NULL);
+	return census_text(census, name);
+}
+
+static int outer_first(gconstpointer left, gconstpointer right)
+{
+	const struct code_function *a = *(void *const *)left, *b = *(void *const *)right;
+	int result = order(a->first_line, b->first_line);
+	return result ? result : order(b->last_line, a->last_line);
+}
+
+/* A function that has no name is called after the nearest one around it that has. */
+static void label_functions(struct taker *taker, struct code_file *file, const char *file_name)
+{
+	g_autoptr(GHashTable) ordinals = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) around = g_ptr_array_new();
+	g_ptr_array_sort(file->functions, outer_first);
+	for (guint i = 0; i < file->functions->len; i++) {
+		struct code_function *function = file->functions->pdata[i], *outer = NULL;
+		while (around->len &&
+		       (outer = around->pdata[around->len - 1])->last_line < function->last_line)
+			g_ptr_array_set_size(around, (int)around->len - 1);
+		g_autofree char *nameless =
+			g_strjoin(" in ", NAMELESS, around->len ? outer->name : NULL, NULL);
+		const char *name = census_text(taker->census, function->name);
+		if (*name)
+			g_ptr_array_add(around, function);
+		else
+			name = census_text(taker->census, nameless);
+		struct label label = {file_name, name, count_one(ordinals, name), NULL};
+		g_hash_table_insert(taker->labels, function, g_memdup2(&label, sizeof label));
+		note_loaded(taker->census, file_name, name);
+	}
+}
+
+static void label_program(struct taker *taker)
+{
+	GPtrArray *files = taker->program->files;
+	g_autoptr(GHashTable) ends = g_hash_table_new(g_str_hash, g_str_equal);
+	for (uint32_t i = 0; i < symbols_function_count(taker->profile->symbols); i++)
+		program_function(taker->program, taker->profile, (function_id){i});
+	for (guint i = 0; i < files->len; i++) {
+		const char *path = ((struct code_file *)files->pdata[i])->path;
+		for (const char *at = *path == '/' ? path : NULL; at; at = strchr(at + 1, '/'))
+			count_one(ends, at);
+	}
+	for (guint i = 0; i < files->len; i++) {
+		struct code_file *file = files->pdata[i];
+		label_functions(taker, file, portable_name(taker->census, file->path, ends));
+	}
+}
+
+/* A C function's symbol and address change with how its library is built. */
+static char *name_outside_lua(const struct symbols *symbols, function_id id)
+{
+	const struct function *function = symbols_function(symbols, id);
+	const char *library = symbols_chunk(symbols, function->chunk)->name;
+	if (function->kind != FUNCTION_C || (!*function->name && !*library))
+		return place_function_name(symbols, id);
+	return *function->name ? g_strdup(function->name) : g_path_get_basename(library);
+}
+
+static struct census_function *find_entry(struct taker *taker, struct place place,
+					  const struct code_function *code)
+{
+	struct census *census = taker->census;
+	if (code) {
+		struct label *label = g_hash_table_lookup(taker->labels, code);
+		if (!label->entry) {
+			label->entry = census_add_function(census, label->file, label->name,
+							   label->ordinal);
+			label->entry->code = code->lines->len ? g_array_ref(code->lines) : NULL;
+		}
+		return label->entry;
+	}
+	g_autofree char *text = name_outside_lua(taker->profile->symbols, place.function);
+	const char *name = census_text(census, text);
+	name = *name ? name : census_text(census, NAMELESS);
+	struct census_function *entry = g_hash_table_lookup(taker->others, name);
+	if (!entry) {
+		entry = census_add_function(census, census_text(census, CENSUS_NO_FILE), name, 1);
+		g_hash_table_insert(taker->others, (char *)name, entry);
+	}
+	return entry;
+}
+
+static uint32_t fingerprint_at(const GArray *code, guint index)
+{
+	return index < code->len ? g_array_index(code, struct code_line, index).fingerprint : 0;
+}
+
+struct census_line census_describe(const GArray *code, guint index)
+{
+	return (struct census_line){.position = index + 1,
+				    .fingerprint = fingerprint_at(code, index),
+				    .context = (fingerprint_at(code, index - 1) & 0xff) << 8 |
+					       (fingerprint_at(code, index + 1) & 0xff)};
+}
+
+/* Without a list of its lines of code, blank lines count too. */
+static struct census_line describe_line(const struct code_function *code, uint32_t line)
+{
+	if (!code || !line)
+		return (struct census_line){0};
+	if (!code->lines->len)
+		return (struct census_line){.position = line - MIN(line, code->first_line) + 1};
+	return census_describe(code->lines, program_find_line(code, line));
+}
+
+static struct census_line *find_line(struct taker *taker, struct place place)
+{
+	const struct code_function *code =
+		program_function(taker->program, taker->profile, place.function);
+	GArray *lines = find_entry(taker, place, code)->lines;
+	struct census_line line = describe_line(code, place_line(taker->profile->symbols, place));
+	g_autofree char *key = g_strdup_printf("%p %u", (void *)lines, line.position);
+	guint index = GPOINTER_TO_UINT(g_hash_table_lookup(taker->indexes, key));
+	if (!index) {
+		line.place = place;
+		index = g_array_append_val(lines, line)->len;
+		g_hash_table_insert(taker->indexes, g_steal_pointer(&key), GUINT_TO_POINTER(index));
+	}
+	return &g_array_index(lines, struct census_line, index - 1);
+}
+
+static struct figures steady_figures(const struct profile *profile, site_id site)
+{
+	const struct symbols *symbols = profile->symbols;
+	struct counts counts = *profile_counts(profile, site);
+	uint32_t kind = symbols_site(symbols, site)->kind;
+	function_id function = place_of_site(symbols, site).function;
+	if (!function.value || symbols_function(symbols, function)->kind == FUNCTION_PLACE ||
+	    kind == KIND_REPEATED_STRING)
+		return (struct figures){0};
+	if (kind == KIND_STACK)
+		counts.allocated_bytes -= counts.realloc_new_bytes;
+	if (kind == KIND_PROTOTYPE)
+		counts.allocated_bytes = 0;
+	return figures_of(&counts);
+}
+
+static void add_site(struct taker *taker, site_id site, unsigned metrics, bool steady)
+{
+	const struct profile *profile = taker->profile;
+	struct figures all =
+		steady ? steady_figures(profile, site) : figures_of(profile_counts(profile, site));
+	struct figures figures = {0};
+	METRICS_EACH (metric, metrics)
+		figures.of[metric] = all.of[metric];
+	if (!figures_exceed(&figures, &(struct figures){0}))
+		return;
+	struct census_line *line = find_line(taker, place_of_site(profile->symbols, site));
+	uint32_t kind = symbols_site(profile->symbols, site)->kind;
+	figures_add(&line->figures, &figures);
+	if (kind == KIND_HASH || kind == KIND_ARRAY || kind == KIND_UPVALUE)
+		figures_add(&line->movable, &figures);
+}
+
+static void take_settings(struct census *census, const struct profile *profile)
+{
+	const struct recording *recording = profile_recording(profile, 0);
+	g_autofree char *sample = g_strdup_printf("%" PRIu64, recording->header.sample_interval);
+	for (size_t i = 0; i < CENSUS_SETTING_COUNT; i++) {
+		const char *name = census_setting_name(i);
+		const char *value = strcmp(name, "from") == 0 ? profile->options.from
+				    : strcmp(name, "to") == 0 ? profile->options.to
+				    : strcmp(name, "sample") == 0 && profile->sampled
+					    ? sample
+					    : recording_note(recording, name);
+		value = value ? census_text(census, value) : "";
+		census->settings[i] = *value ? value : NULL;
+	}
+}
+
+struct census *census_take(const struct profile *profile, struct program *program, unsigned metrics,
+			   bool steady)
+{
+	g_autoptr(GHashTable) labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) others = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) indexes =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct taker taker = {census_new(), profile, program, labels, others, indexes};
+	taker.census->profile = profile;
+	taker.census->program = program;
+	taker.census->steady = steady;
+	take_settings(taker.census, profile);
+	label_program(&taker);
+	for (uint32_t site = 0; site < symbols_site_count(profile->symbols); site++)
+		add_site(&taker, (site_id){site}, metrics, steady);
+	census_sort(taker.census);
+	return taker.census;
+}

@@ -1,0 +1,295 @@
+#include "model/spending.h"
+
+#include <string.h>
+
+#include "model/filter.h"
+
+/* How much of a file a rule covers. */
+enum reach {
+	REACH_NONE,
+	REACH_SOME, /* lines, or a function */
+	REACH_ALL
+};
+
+struct spending {
+	const struct budget *budget;
+	struct program *program;
+	const struct profile *profile;
+	GHashTable *reaches;     /* struct code_file -> a byte for each rule */
+	GHashTable *by_function; /* its id -> the rules (uint32_t) that may cover its lines */
+	GArray **sites;          /* uint32_t, for each rule: those that counted anything */
+};
+
+struct spending *spending_new(const struct budget *budget, struct program *program)
+{
+	struct spending *spending = g_new(struct spending, 1);
+	*spending = (struct spending){.budget = budget,
+				      .program = program,
+				      .reaches = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+				      .by_function = g_hash_table_new_full(
+					      NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+				      .sites = g_new(GArray *, budget->rules->len)};
+	for (guint i = 0; i < budget->rules->len; i++)
+		spending->sites[i] = g_array_new(false, false, sizeof(uint32_t));
+	return spending;
+}
+
+void spending_free(struct spending *spending)
+{
+	if (!spending)
+		return;
+	for (guint i = 0; i < spending->budget->rules->len; i++)
+		g_array_unref(spending->sites[i]);
+	g_free(spending->sites);
+	g_hash_table_unref(spending->by_function);
+	g_hash_table_unref(spending->reaches);
+	g_free(spending);
+}
+
+/* Spares nearly all the matching of globs: most patterns have no wildcard. */
+static bool may_match(const char *pattern, const char *text)
+{
+	return strpbrk(pattern, "*?") ||
+	       (*pattern && *text && pattern[strlen(pattern) - 1] == text[strlen(text) - 1]);
+}
+
+static bool matches_file(const char *pattern, const struct code_file *file)
+{
+	if (!pattern || !may_match(pattern, file->path))
+		return false;
+	while (g_str_has_prefix(pattern, "../"))
+		pattern += strlen("../");
+	/* A glob must not match the folders above the checkout, which differ between machines. */
+	return filter_matches_file(pattern, file->path) ||
+	       (file->absolute && !strchr("*?", *pattern) &&
+		filter_matches_file(pattern, file->absolute));
+}
+
+static bool matches_name(const char *pattern, const char *name)
+{
+	return pattern && *name && may_match(pattern, name) && filter_matches_name(pattern, name);
+}
+
+static enum reach reach_of(struct spending *spending, guint index, const struct code_file *file)
+{
+	if (!file)
+		return REACH_NONE;
+	guint8 *reaches = g_hash_table_lookup(spending->reaches, file);
+	if (reaches)
+		return reaches[index];
+	reaches = g_malloc0(spending->budget->rules->len);
+	for (guint i = 0; i < spending->budget->rules->len; i++) {
+		const struct rule *rule = budget_rule(spending->budget, i);
+		if (rule->type == RULE_CODE && matches_file(rule->place, file))
+			reaches[i] = REACH_ALL;
+		else if (matches_file(rule->file, file))
+			reaches[i] = REACH_SOME;
+	}
+	g_hash_table_insert(spending->reaches, (void *)file, reaches);
+	return reaches[index];
+}
+
+static bool may_cover(struct spending *spending, guint index, const struct code_file *file,
+		      const char *name)
+{
+	const struct rule *rule = budget_rule(spending->budget, index);
+	enum reach reach = reach_of(spending, index, file);
+	if (rule->type == RULE_LINES)
+		return reach == REACH_SOME;
+	return rule->type != RULE_CODE || reach == REACH_ALL || matches_name(rule->place, name) ||
+	       (reach == REACH_SOME && matches_name(rule->name, name));
+}
+
+static const GArray *rules_of_function(struct spending *spending, const struct profile *profile,
+				       function_id id)
+{
+	GArray *rules = g_hash_table_lookup(spending->by_function, GUINT_TO_POINTER(id.value));
+	if (rules)
+		return rules;
+	const struct code_file *file = program_file(spending->program, profile, id);
+	const char *name = symbols_function(profile->symbols, id)->name;
+	rules = g_array_new(false, false, sizeof(uint32_t));
+	for (uint32_t i = 0; i < spending->budget->rules->len; i++)
+		if (may_cover(spending, i, file, name))
+			g_array_append_val(rules, i);
+	g_hash_table_insert(spending->by_function, GUINT_TO_POINTER(id.value), rules);
+	return rules;
+}
+
+static bool has_line(const struct rule *rule, uint32_t line)
+{
+	return rule->first_line <= line && line <= rule->last_line;
+}
+
+static void rules_of_site(struct spending *spending, const struct profile *profile, site_id site,
+			  bool peaks_only, GArray *numbers)
+{
+	struct place place = place_of_site(profile->symbols, site);
+	const GArray *rules = rules_of_function(spending, profile, place.function);
+	const char *category = symbols_site(profile->symbols, site)->category;
+	uint32_t line = place_line(profile->symbols, place);
+	for (guint i = 0; i < rules->len; i++) {
+		uint32_t index = g_array_index(rules, uint32_t, i);
+		const struct rule *rule = budget_rule(spending->budget, index);
+		if ((peaks_only && (rule->metric != METRIC_PEAK || rule->type == RULE_TOTAL)) ||
+		    (rule->type == RULE_LINES && !has_line(rule, line)) ||
+		    (rule->type == RULE_CATEGORY &&
+		     !(*category && g_pattern_match_simple(rule->name, category))))
+			continue;
+		g_array_append_val(numbers, index);
+	}
+}
+
+static void watches_of(const struct profile *profile, site_id site, GArray *numbers, void *data)
+{
+	rules_of_site(data, profile, site, true, numbers);
+}
+
+static void on_loaded(const struct profile *profile, const struct loaded *loaded, void *data)
+{
+	program_add(profile, loaded, ((struct spending *)data)->program);
+}
+
+void spending_prepare(struct spending *spending, struct profile_options *options)
+{
+	options->watches_of = watches_of;
+	options->on_loaded = on_loaded;
+	options->data = spending;
+}
+
+/* What the loaded code has of a rule's place. */
+struct search {
+	bool found, has_file;
+	uint32_t next_line; /* the first with code after the rule's */
+};
+
+static void search_function(struct search *search, const struct rule *rule,
+			    const struct code_function *function)
+{
+	guint index = program_find_line(function, rule->first_line);
+	if (index == function->lines->len)
+		return;
+	uint32_t line = g_array_index(function->lines, struct code_line, index).line;
+	search->found |= has_line(rule, line);
+	search->next_line = MIN(search->next_line, line);
+}
+
+static struct search search_program(struct spending *spending, guint index)
+{
+	const struct rule *rule = budget_rule(spending->budget, index);
+	struct search search = {.next_line = UINT32_MAX};
+	for (guint i = 0; i < spending->program->files->len && !search.found; i++) {
+		const struct code_file *file = spending->program->files->pdata[i];
+		search.has_file |= reach_of(spending, index, file) != REACH_NONE;
+		for (guint j = 0; j < file->functions->len && !search.found; j++) {
+			const struct code_function *function = file->functions->pdata[j];
+			if (!may_cover(spending, index, file, function->name))
+				continue;
+			if (rule->type == RULE_LINES)
+				search_function(&search, rule, function);
+			else
+				search.found = true;
+		}
+	}
+	return search;
+}
+
+/* NULL if the place exists. */
+static char *explain_miss(struct spending *spending, guint index)
+{
+	const struct rule *rule = budget_rule(spending->budget, index);
+	if (rule->type == RULE_TOTAL || spending->sites[index]->len)
+		return NULL;
+	if (rule->type == RULE_CATEGORY)
+		return g_strdup(
+			"nothing was allocated in such a category; 'luajit-memprof top --by "
+			"category' lists them");
+	struct search search = search_program(spending, index);
+	if (search.found)
+		return NULL;
+	if (rule->type == RULE_LINES && search.next_line != UINT32_MAX)
+		return g_strdup_printf("there is no code there; the next line with code is %u",
+				       search.next_line);
+	if (search.has_file)
+		return g_strdup_printf("that file has no %s; correct or remove the limit",
+				       rule->type == RULE_LINES ? "code there or later"
+								: "such function");
+	return g_strdup_printf("the program loaded no such file%s; correct or remove the limit",
+			       rule->type == RULE_LINES ? "" : " or function");
+}
+
+GPtrArray *spending_settle(struct spending *spending, const struct profile *profile)
+{
+	g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
+	spending->profile = profile;
+	for (uint32_t site = 0; site < symbols_site_count(profile->symbols); site++) {
+		if (!profile_counts(profile, (site_id){site})->allocated_bytes &&
+		    !*symbols_site(profile->symbols, (site_id){site})->category)
+			continue;
+		rules_of_site(spending, profile, (site_id){site}, false,
+			      g_array_set_size(numbers, 0));
+		for (guint i = 0; i < numbers->len; i++)
+			g_array_append_val(spending->sites[g_array_index(numbers, uint32_t, i)],
+					   site);
+	}
+	GPtrArray *misses = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < spending->budget->rules->len; i++) {
+		const struct rule *rule = budget_rule(spending->budget, i);
+		g_autofree char *why = explain_miss(spending, i);
+		if (why)
+			g_ptr_array_add(misses, g_strdup_printf("%s:%u: '%s' matches nothing: %s",
+								spending->budget->name,
+								rule->number, rule->place, why));
+	}
+	return misses;
+}
+
+static uint64_t value_of_site(const struct spending *spending, guint rule, guint index,
+			      enum metric metric)
+{
+	site_id site = {g_array_index(spending->sites[rule], uint32_t, index)};
+	return figures_of(profile_counts(spending->profile, site)).of[metric];
+}
+
+uint64_t spending_value(const struct spending *spending, guint index)
+{
+	const struct rule *rule = budget_rule(spending->budget, index);
+	if (rule->type == RULE_TOTAL)
+		return figures_of(&spending->profile->total).of[rule->metric];
+	if (rule->metric == METRIC_PEAK)
+		return profile_watch(spending->profile, index)->most_bytes;
+	uint64_t sum = 0;
+	for (guint i = 0; i < spending->sites[index]->len; i++)
+		sum += value_of_site(spending, index, i, rule->metric);
+	return sum;
+}
+
+static int largest_first(gconstpointer left, gconstpointer right)
+{
+	const struct spender *a = left, *b = right;
+	return (a->value < b->value) - (a->value > b->value);
+}
+
+GArray *spending_lines(const struct spending *spending, guint rule)
+{
+	enum metric metric = budget_rule(spending->budget, rule)->metric;
+	GArray *spenders = g_array_new(false, false, sizeof(struct spender));
+	g_autoptr(GHashTable) indexes =
+		g_hash_table_new_full(place_hash, place_equal, g_free, NULL);
+	for (guint i = 0; i < spending->sites[rule]->len; i++) {
+		site_id site = {g_array_index(spending->sites[rule], uint32_t, i)};
+		struct place place = place_of_site(spending->profile->symbols, site);
+		uint64_t value = value_of_site(spending, rule, i,
+					       metric == METRIC_PEAK ? METRIC_BYTES : metric);
+		guint index = GPOINTER_TO_UINT(g_hash_table_lookup(indexes, &place));
+		if (index) {
+			g_array_index(spenders, struct spender, index - 1).value += value;
+		} else if (value) {
+			g_array_append_vals(spenders, &(struct spender){place, value}, 1);
+			g_hash_table_insert(indexes, g_memdup2(&place, sizeof place),
+					    GUINT_TO_POINTER(spenders->len));
+		}
+	}
+	g_array_sort(spenders, largest_first);
+	return spenders;
+}
