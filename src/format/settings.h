@@ -39,6 +39,10 @@
 	  "SECONDS", "Also write FILE.t1, FILE.t2 and so on, at this interval") \
 	X(snapshot_over, SNAPSHOT_OVER, BYTES, 0, 1, SETTING_HUGE, "snapshot-over", "BYTES", \
 	  "Also write FILE.over when the heap first passes BYTES") \
+	X(cpu, CPU, FLAG, 0, 0, 1, "cpu", NULL, \
+	  "Sample CPU time instead of recording memory (to sysprof.bin by default)") \
+	X(interval, INTERVAL, NUMBER, 0, 1, 3600000, "interval", "MS", \
+	  "With --cpu, the milliseconds of CPU time between samples (default 10)") \
 	/* The program is a script: the VM takes these variables out of its environment. */ \
 	X(script, SCRIPT, FLAG, 0, 0, 1, NULL, NULL, NULL) \
 	/* A file that the first VM of all deletes, and so earns the names without a suffix. */ \

@@ -18,8 +18,23 @@ static bool check_file(const char *option, const char *pattern, char **words, in
 	return output_check(path, words, count);
 }
 
+static bool check_cpu_settings(const struct run_settings *settings)
+{
+	const char *option = settings->sample   ? "--sample"
+			     : settings->limit  ? "--max-size"
+			     : settings->paused ? "--paused"
+						: NULL;
+
+	if (settings->interval && !settings->cpu)
+		return !cli_usage_error("--interval needs --cpu");
+	return !settings->cpu || !option ||
+	       !cli_usage_error("%s is for memory recordings; leave it or --cpu out", option);
+}
+
 static bool check_settings(const struct run_settings *settings, char **words, int count)
 {
+	if (!check_cpu_settings(settings))
+		return false;
 	if (!settings->snapshot && (settings->snapshot_every || settings->snapshot_over))
 		return !cli_usage_error("--snapshot-%s needs --snapshot FILE to name its files",
 					settings->snapshot_every ? "every" : "over");
@@ -122,7 +137,7 @@ static int run(int argc, char **argv)
 		return cli_usage_error("give a script, or -- and a command");
 	settings.script = !is_command;
 	if (!settings.output)
-		settings.output = "memprof.bin";
+		settings.output = settings.cpu ? "sysprof.bin" : "memprof.bin";
 	bool ready = check_settings(&settings, argv, argc) &&
 		     (is_command ? launch_command : launch_script)(&launch, argv);
 	int status = ready ? record(&settings, &launch) : EXIT_BAD_INPUT;

@@ -27,6 +27,7 @@ struct run {
 	global_State *g;
 	enum cpu_mode mode;
 	char *pattern; /* of the path, absolute; NULL in mode D */
+	bool yields;
 	bool has_output;
 	bool forked; /* the output is still the parent's */
 	int error;   /* of opening a child's file */
@@ -196,7 +197,7 @@ static int begin(struct run *run, const struct cpu_options *options)
 	atomic_flag_test_and_set(&run->busy);
 	int error = cpu_timer_start(&run->timer);
 	if (error)
-		return error == EBUSY ? ETXTBSY : error == EALREADY ? EUSERS : error;
+		return error == EBUSY ? ETIME : error == EALREADY ? EUSERS : error;
 	if (run->mode != CPU_COUNTS) {
 		run->pattern = sink_absolute_pattern(options->path);
 		error = open_output(run, false);
@@ -211,6 +212,8 @@ int cpu_profile_start(global_State *g, const struct cpu_options *options)
 {
 	struct memprof_vm *vm = memprof_vm(g);
 
+	if (cpu_profile_yields(g) && !options->yields)
+		cpu_profile_stop(g);
 	if (run_of(g))
 		return EALREADY;
 	if (!vm->cpu && !(vm->cpu = calloc(1, sizeof *vm->cpu)))
@@ -224,6 +227,7 @@ int cpu_profile_start(global_State *g, const struct cpu_options *options)
 						options->interval * MICROSECONDS_PER_MILLISECOND};
 	run->g = g;
 	run->mode = options->mode;
+	run->yields = options->yields;
 	int error = begin(run, options);
 	if (error) {
 		release(run);
@@ -255,6 +259,25 @@ int cpu_profile_stop(global_State *g)
 bool cpu_profile_is_running(global_State *g)
 {
 	return run_of(g) != NULL;
+}
+
+bool cpu_profile_yields(global_State *g)
+{
+	return run_of(g) && run_of(g)->yields;
+}
+
+const char *cpu_profile_obstacle(int error)
+{
+	switch (error) {
+	case EUSERS:
+		return "another VM is sampling this thread; stop its misc.sysprof first";
+	case ETIME:
+		return "jit.profile or another sampler is using SIGPROF; stop it first";
+	case EAGAIN:
+		return "the system allows no more timers; raise ulimit -i";
+	default:
+		return NULL;
+	}
 }
 
 struct cpu_counts cpu_profile_counts(global_State *g)

@@ -20,6 +20,7 @@ struct cpu_options {
 	enum cpu_mode mode;
 	uint64_t interval; /* milliseconds */
 	const char *path;  /* %p is the process id */
+	bool yields;       /* to a profile that the program itself starts */
 };
 
 struct cpu_counts {
@@ -27,14 +28,17 @@ struct cpu_counts {
 	uint64_t untrusted;
 };
 
-/* EALREADY: it is running. EUSERS: another VM samples this thread. ETXTBSY: the process has a
- * profiling timer, as under jit.profile. */
+/* EALREADY: it is running. */
 int cpu_profile_start(global_State *g, const struct cpu_options *options);
+
+/* If an error of cpu_profile_start is about the timer, its cause and remedy; else NULL. */
+const char *cpu_profile_obstacle(int error);
 
 /* ESRCH: it is not running. */
 int cpu_profile_stop(global_State *g);
 
 bool cpu_profile_is_running(global_State *g);
+bool cpu_profile_yields(global_State *g);
 
 /* Those of the profile that is running, or else of the last one. */
 struct cpu_counts cpu_profile_counts(global_State *g);

@@ -9,21 +9,11 @@
 
 static int start_result(lua_State *L, int error, const char *path)
 {
-	switch (error) {
-	case EALREADY:
+	if (error == EALREADY)
 		return arguments_fail(L, EINVAL, "profiler is running already");
-	case EUSERS:
-		return arguments_fail(
-			L, EBUSY,
-			"another VM is sampling this thread; stop its misc.sysprof first");
-	case ETXTBSY:
-		return arguments_fail(
-			L, EBUSY, "jit.profile or another sampler is using SIGPROF; stop it first");
-	case EAGAIN:
-		return arguments_fail(L, error, "cannot make a timer; raise ulimit -i");
-	default:
-		return arguments_result(L, error, path);
-	}
+	if (cpu_profile_obstacle(error))
+		return arguments_fail(L, EBUSY, "%s", cpu_profile_obstacle(error));
+	return arguments_result(L, error, path);
 }
 
 static int sysprof_start(lua_State *L)

@@ -12,6 +12,7 @@
 
 #include "record/lent.h"
 #include "record/process.h"
+#include "vm/cpu/profile.h"
 #include "vm/host/settings.h"
 #include "vm/host/warn.h"
 #include "vm/recording.h"
@@ -105,6 +106,31 @@ void session_init(global_State *g, struct session *session)
 	dlerror();
 }
 
+static void start_sampling(global_State *g, const char *name)
+{
+	const struct run_settings *settings = run_settings();
+	int error = cpu_profile_start(
+		g, &(struct cpu_options){.mode = settings->stack ? CPU_STACKS : CPU_LEAVES,
+					 .interval = settings->interval ? settings->interval
+									: CPU_DEFAULT_INTERVAL,
+					 .path = name,
+					 .yields = true});
+
+	if (cpu_profile_obstacle(error))
+		host_warn("no CPU profile: %s", cpu_profile_obstacle(error));
+	else if (error && error != EALREADY)
+		complain(name, error);
+}
+
+static void stop_sampling(global_State *g, const struct session *session)
+{
+	char name[NAME_SIZE];
+	int error = cpu_profile_yields(g) ? cpu_profile_stop(g) : 0;
+
+	if (error && name_file(session, run_settings()->output, "", name))
+		complain(name, error);
+}
+
 void session_begin(global_State *g, struct session *session)
 {
 	const struct run_settings *settings = run_settings();
@@ -116,6 +142,10 @@ void session_begin(global_State *g, struct session *session)
 	session->heap_limit = settings->snapshot_over;
 	if (settings->paused || !name_file(session, settings->output, "", name))
 		return;
+	if (settings->cpu) {
+		start_sampling(g, name);
+		return;
+	}
 	int error =
 		recording_start(g, &(struct recording_options){.path = name,
 							       .stack = settings->stack,
@@ -145,6 +175,7 @@ void session_end(global_State *g, struct session *session, struct safety safety,
 	/* Before the collection, whose finalizers may exit or reach a safe point. */
 	session->stage = SESSION_NONE;
 	session->deadline = session->next_time = session->heap_limit = 0;
+	stop_sampling(g, session);
 	if (is_recording(g))
 		safe_point_collect(safety);
 	take_snapshot(session, safety, "", why ? why : "end");
@@ -175,7 +206,7 @@ void session_forked(global_State *g, struct session *session)
 	session->snapshots = 0;
 	if (!session_is_open(session) || geteuid() != 0)
 		return;
-	if (session->recorded && memprof_vm(g)->recording)
+	if ((session->recorded && memprof_vm(g)->recording) || cpu_profile_yields(g))
 		reserve(session, run_settings()->output);
 	reserve(session, run_settings()->snapshot);
 }
