@@ -234,20 +234,28 @@ IRRef origins_ref_at(global_State *g, const GCtrace *trace, uintptr_t address)
 	return REF_BIAS + low;
 }
 
+static uint32_t origin_at(const struct trace_map *map, IRRef ref)
+{
+	uint32_t index = ref - REF_BIAS;
+
+	if (!map)
+		return 0;
+	return map->origin_of[index < map->instruction_count ? index : map->instruction_count - 1];
+}
+
+bool origins_knows(global_State *g, const GCtrace *trace, IRRef ref)
+{
+	return origin_at(map_of(g, trace), ref) != 0;
+}
+
 size_t origins_frames(global_State *g, const GCtrace *trace, IRRef ref, IRRef now,
 		      struct frame frames[ORIGIN_FRAMES_MAX])
 {
 	const struct trace_map *map = map_of(g, trace);
 	size_t count = 0;
 
-	if (map) {
-		uint32_t index = ref - REF_BIAS;
-		uint32_t id =
-			map->origin_of[index < map->instruction_count ? index
-								      : map->instruction_count - 1];
-		for (; id; id = map->origins[id - 1].caller)
-			frames[count++] = map->origins[id - 1].frame;
-	}
+	for (uint32_t id = origin_at(map, ref); id; id = map->origins[id - 1].caller)
+		frames[count++] = map->origins[id - 1].frame;
 	if (count == 0) {
 		/* The trace's head; or there is no map, and so no line to trust. */
 		frames[count++] = frame_at(gco2pt(gcref(trace->startpt)),

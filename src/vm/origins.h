@@ -11,6 +11,9 @@
 /* The instruction whose code holds the byte at `address`. */
 IRRef origins_ref_at(global_State *g, const GCtrace *trace, uintptr_t address);
 
+/* False for the instructions of a trace's head, which no bytecode has made. */
+bool origins_knows(global_State *g, const GCtrace *trace, IRRef ref);
+
 /* Stores the frames of an instruction, innermost first, down to the one at the trace's base as it
  * is at the instruction `now`. Returns how many, at least 1. It allocates nothing. */
 size_t origins_frames(global_State *g, const GCtrace *trace, IRRef ref, IRRef now,

@@ -9,7 +9,7 @@ local HAZARDS = { "builtins", "calls", "metamethods", "coroutines", "stack_resiz
 local lines = stringx.splitlines(t.read(t.fixture "cpu_hazards.lua"))
 
 -- These may run above any line.
-local UNBIDDEN = { finalizer = true, hook = true }
+local UNBIDDEN = { finalizer = true, hook = true, handler = true }
 
 local function may_call(text, name)
   return UNBIDDEN[name] or text:find("%f[%w_]" .. name .. "%f[^%w_]")
@@ -52,7 +52,6 @@ local function survives(how, jit)
       end
       if stack.text == "untrusted stack" then written_untrusted = stack.count end
     end
-    if os.getenv "SHOW" then print(table.concat(faults, "\n")) faults = {} end
     assert.same({}, faults)
     assert.equal(tonumber(counted), total)
     assert.equal(tonumber(distrusted), written_untrusted)

@@ -274,7 +274,11 @@ static enum step visit_native(struct capture *capture, uintptr_t address)
 	capture->frames.callee = start;
 	capture->left_vm = false;
 	enum unwind_result result =
-		found ? unwind_step(&capture->native, &table, &capture->frames.peek) : UNWIND_LOST;
+		found ? interpreter_step_native(&capture->native, &table, &capture->frames.peek)
+		      : UNWIND_LOST;
+	/* A stack that ends below running Lua code has been misread. */
+	if (result == UNWIND_OUTERMOST && !capture->has_lua && current_thread(capture))
+		return STEP_UNTRUSTED;
 	return result == UNWIND_LOST      ? skip_unknown(capture)
 	       : result == UNWIND_STEPPED ? STEP_ON
 					  : STEP_DONE;

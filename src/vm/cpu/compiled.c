@@ -35,25 +35,12 @@ static void name_trace(struct frames *frames, const GCtrace *trace, enum vm_stat
 	sample->trace_serial = trace ? origins_serial(frames->g, trace) : 0;
 }
 
-/* The frames of an instruction end with the one at the trace's base. */
-static bool add_instruction(struct frames *frames, const lua_State *L, const GCtrace *trace,
-			    IRRef ref, const TValue *base, uintptr_t *caller)
+/* The head of a side trace only takes over its parent's registers. */
+static bool is_side_head(global_State *g, const GCtrace *trace, IRRef ref)
 {
-	struct frame inlined[ORIGIN_FRAMES_MAX];
-	size_t count = origins_frames(frames->g, trace, ref, ref, inlined);
+	const IRIns *instruction = &trace->ir[ref < trace->nins ? ref : REF_BASE];
 
-	for (size_t i = 0; i < count; i++)
-		frames_add(frames, inlined[i]);
-	return frames_add_run(frames, L, &(struct reading){READ_STORED, (uintptr_t)base, 0, false},
-			      true, caller);
-}
-
-/* The head of a side trace only takes over its parent's registers, and has no origin. */
-static bool is_side_head(const GCtrace *trace, IRRef ref)
-{
-	const IRIns *instruction = &trace->ir[ref];
-
-	return trace->root && (ref == REF_BASE || instruction->o == IR_PVAL ||
+	return trace->root && (!origins_knows(g, trace, ref) || instruction->o == IR_PVAL ||
 			       (instruction->o == IR_SLOAD && instruction->op2 & IRSLOAD_PARENT));
 }
 
@@ -61,6 +48,39 @@ static bool is_side_head(const GCtrace *trace, IRRef ref)
 static IRRef exit_instruction(const GCtrace *trace, uint32_t exit)
 {
 	return trace->snap[exit < trace->nsnap ? exit : 0].ref;
+}
+
+static bool has_tail_call(const GCproto *proto)
+{
+	for (const BCIns *at = proto_bc(proto); at < proto_bc(proto) + proto->sizebc; at++)
+		if (bc_op(*at) == BC_CALLT || bc_op(*at) == BC_CALLMT)
+			return true;
+	return false;
+}
+
+/* The frames of an instruction end with the one at the trace's base, or with one that has taken
+ * its place by a tail call. */
+static bool add_instruction(struct frames *frames, const lua_State *L, const GCtrace *trace,
+			    IRRef ref, const TValue *base, uintptr_t *caller)
+{
+	const GCproto *at_base = frames_proto_at(frames, L, (uintptr_t)base);
+	struct frame inlined[ORIGIN_FRAMES_MAX];
+
+	for (const GCtrace *parent; is_side_head(frames->g, trace, ref) &&
+				    (parent = trace_numbered(frames->g, trace->ir[REF_BASE].op1));
+	     trace = parent)
+		ref = exit_instruction(parent, trace->ir[REF_BASE].op2);
+	ref = ref < trace->nins ? ref : trace->nins - 1;
+	size_t count = origins_frames(frames->g, trace, ref, ref, inlined);
+	/* A return lowers the base before its code ends; and the trace's tail follows that code. */
+	if (inlined[count - 1].proto != at_base && trace->ir[ref].o == IR_RETF)
+		count = origins_frames(frames->g, trace, ref, ref + 1, inlined);
+	if (at_base && inlined[count - 1].proto != at_base && !has_tail_call(at_base))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		frames_add(frames, inlined[i]);
+	return frames_add_run(frames, L, &(struct reading){READ_STORED, (uintptr_t)base, 0, false},
+			      true, caller);
 }
 
 bool compiled_add(struct frames *frames, const lua_State *L, uintptr_t address, uintptr_t *caller)
@@ -75,14 +95,11 @@ bool compiled_add(struct frames *frames, const lua_State *L, uintptr_t address, 
 		return frames_add_run(frames, L,
 				      &(struct reading){READ_STORED, (uintptr_t)base, 0, false},
 				      false, caller);
-	IRRef ref = origins_ref_at(g, trace, address);
-	const GCtrace *other = NULL;
-	if (trace->linktype != LJ_TRLINK_LOOP && interpreter_trace_is_leaving(trace, address) &&
-	    (other = trace_numbered(g, trace->link)))
-		ref = REF_BASE;
-	else if (is_side_head(trace, ref) && (other = trace_numbered(g, trace->ir[REF_BASE].op1)))
-		ref = exit_instruction(other, trace->ir[REF_BASE].op2);
-	return add_instruction(frames, L, other ? other : trace, ref, base, caller);
+	const GCtrace *next = trace_numbered(g, trace->link);
+	if (next && trace->linktype != LJ_TRLINK_LOOP &&
+	    interpreter_trace_is_leaving(trace, address))
+		return add_instruction(frames, L, next, REF_BASE, base, caller);
+	return add_instruction(frames, L, trace, origins_ref_at(g, trace, address), base, caller);
 }
 
 UNCHECKED bool compiled_add_exit(struct frames *frames, const lua_State *L, uintptr_t *caller)

@@ -42,6 +42,12 @@ static UNCHECKED const TValue *link_at(struct frames *frames, const lua_State *L
 		       : NULL;
 }
 
+/* Unlike funcproto, it asserts nothing. */
+static UNCHECKED GCproto *proto_of(const GCfunc *function)
+{
+	return (GCproto *)((uintptr_t)mref(function->l.pc, char) - sizeof(GCproto));
+}
+
 /* The copy of a vararg function has no type tag. */
 static UNCHECKED const GCfunc *function_at(struct frames *frames, const TValue *link)
 {
@@ -58,7 +64,7 @@ static UNCHECKED const GCfunc *function_at(struct frames *frames, const TValue *
 		return peek_can_read(&frames->peek, (uintptr_t)&function->c.f, sizeof function->c.f)
 			       ? function
 			       : NULL;
-	uintptr_t proto = (uintptr_t)mref(function->l.pc, char) - sizeof(GCproto);
+	uintptr_t proto = (uintptr_t)proto_of(function);
 	return object_at(frames, proto, LJ_TPROTO, sizeof(GCproto)) ? function : NULL;
 }
 
@@ -66,8 +72,16 @@ static UNCHECKED bool holds(const GCfunc *function, uintptr_t pc)
 {
 	if (!function || !isluafunc(function) || pc % sizeof(BCIns) != 0)
 		return false;
-	const GCproto *proto = (const GCproto *)mref(function->l.pc, char) - 1;
+	const GCproto *proto = proto_of(function);
 	return (pc - (uintptr_t)proto_bc(proto)) / sizeof(BCIns) <= proto->sizebc;
+}
+
+UNCHECKED const GCproto *frames_proto_at(struct frames *frames, const lua_State *L, uintptr_t base)
+{
+	const TValue *link = link_at(frames, L, base);
+	const GCfunc *function = link ? function_at(frames, link) : NULL;
+
+	return function && isluafunc(function) ? proto_of(function) : NULL;
 }
 
 bool frames_holds(struct frames *frames, const lua_State *L, uintptr_t base, uintptr_t pc)
@@ -87,7 +101,7 @@ UNCHECKED bool frames_is_callback(struct frames *frames, const lua_State *L, uin
 static UNCHECKED void add_function(struct frames *frames, const GCfunc *function, uintptr_t pc)
 {
 	if (isluafunc(function)) {
-		GCproto *proto = (GCproto *)mref(function->l.pc, char) - 1;
+		GCproto *proto = proto_of(function);
 		uint32_t position = (uint32_t)((pc - (uintptr_t)proto_bc(proto)) / sizeof(BCIns));
 		frames_add(frames,
 			   (struct frame){.type = (enum frame_type)FRAME_OF_BYTECODE,

@@ -29,6 +29,9 @@ bool frames_is_callback(struct frames *frames, const lua_State *L, uintptr_t bas
 bool frames_add_run(struct frames *frames, const lua_State *L, const struct reading *reading,
 		    bool skip, uintptr_t *caller);
 
+/* NULL unless the frame at this base runs a Lua function. */
+const GCproto *frames_proto_at(struct frames *frames, const lua_State *L, uintptr_t base);
+
 /* Whether the frame at this base runs a Lua function that `pc` lies in. */
 bool frames_holds(struct frames *frames, const lua_State *L, uintptr_t base, uintptr_t pc);
 

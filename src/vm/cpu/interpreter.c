@@ -144,6 +144,23 @@ bool interpreter_leave_partial(struct unwind_frame *frame, struct peek *peek)
 	return true;
 }
 
+/* Its unwind rule is right only between its push rbx and its leave. */
+static bool leave_ffi_call(struct unwind_frame *frame, struct peek *peek)
+{
+	static const char prologue[] =
+		"\x55\x48\x89\xe5\x53"; /* push rbp; mov rbp, rsp; push rbx */
+	const char *code = (const char *)frame->pc;
+	size_t done = frame->pc - (uintptr_t)at_vm_ffi_call;
+	bool entering = done < sizeof prologue - 1 &&
+			memcmp(at_vm_ffi_call, prologue, sizeof prologue - 1) == 0;
+
+	if (!entering && memcmp(code - 1, "\xc9\xc3", 2) != 0) /* leave; ret */
+		return false;
+	frame->interrupted = false;
+	return (!entering || done == 0 || pop(frame, peek, &frame->registers[RBP])) &&
+	       pop(frame, peek, &frame->pc);
+}
+
 bool interpreter_trace_is_leaving(const GCtrace *trace, uintptr_t pc)
 {
 	/* add rsp, spadjust; jmp */
@@ -172,6 +189,21 @@ bool interpreter_trace_is_leaving(const GCtrace *trace, uintptr_t pc)
 	return (uintptr_t)trace->mcode + trace->szmcode - pc <= tail;
 }
 #endif
+
+enum unwind_result interpreter_step_native(struct unwind_frame *frame,
+					   const struct unwind_table *table, struct peek *peek)
+{
+	/* On arm64, the rule of lj_vm_ffi_call holds only while it calls. */
+	if (table->start == (uintptr_t)at_vm_ffi_call && frame->interrupted) {
+#ifdef __x86_64__
+		if (leave_ffi_call(frame, peek))
+			return UNWIND_STEPPED;
+#else
+		return UNWIND_LOST;
+#endif
+	}
+	return unwind_step(frame, table, peek);
+}
 
 enum unwind_result interpreter_leave(struct unwind_frame *frame, uintptr_t cframe,
 				     struct peek *peek)

@@ -45,6 +45,10 @@ bool interpreter_leave_partial(struct unwind_frame *frame, struct peek *peek);
 enum unwind_result interpreter_leave(struct unwind_frame *frame, uintptr_t cframe,
 				     struct peek *peek);
 
+/* unwind_step, for any code outside the interpreter proper. */
+enum unwind_result interpreter_step_native(struct unwind_frame *frame,
+					   const struct unwind_table *table, struct peek *peek);
+
 /* The bytecode pointer; and, in PART_RETURN, the caller's base. */
 uintptr_t interpreter_pc(const struct unwind_frame *frame);
 
