@@ -112,6 +112,30 @@ describe("leaks #tools", function()
     assert.matches("AT PEAK[^\n]*\n[^\n]*script.lua:2", text)
   end)
 
+  it("tells a fall of blocks in use from that of ordinary garbage", function()
+    local source = "local kept, dropped = {}, {}\nfor i = 1, 2e4 do kept[i] = {} end\n"
+      .. "for i = 1, %d do dropped[i] = {} end\n"
+      .. "for i = 1, 3e5 do kept[0] = { i } end\ndropped = nil"
+    for dropped, expected in pairs { [0] = false, [15000] = true } do
+      local report = leaks((t.record(source:format(dropped) .. COLLECT, { jit = "off" })))
+      assert.equal(expected, t.finding(report, "fell-before-end") ~= nil)
+    end
+  end)
+
+  it("does not take the recorder's own tables for native memory", function()
+    if t.sanitized then t.skip("a sanitizer's memory is native") end
+    local file = t.record([[
+      local function fork(depth)
+        if depth == 0 then return {} end
+        fork(depth - 1)
+        fork(depth - 1)
+      end
+      fork(16)]], { jit = "off", start = { stack = 32 } })
+    local report = t.top(file)
+    assert.is_true(report.resident.end_bytes - report.resident.start_bytes > 5e6)
+    assert.is_nil(t.finding(report, "native-memory"))
+  end)
+
   it("names fragmentation and native memory, and never says that nothing grew", function()
     if t.sanitized then t.skip("a sanitized VM does not use its own allocator") end
     local report = leaks((t.record([[

@@ -17,8 +17,9 @@ struct pass {
 	struct window window;
 	uint64_t timed_peak; /* the number of the peak that has its time */
 	size_t events_since_progress;
-	uint64_t cycles;      /* at the last reading */
-	uint64_t idle_cycles; /* that have ended since the program last allocated */
+	uint64_t cycles;         /* at the last reading */
+	uint64_t collected_heap; /* at the end of the last collection */
+	uint64_t idle_cycles;    /* that have ended since the program last allocated */
 };
 
 static site_id add_before_start(struct symbols *symbols)
@@ -81,8 +82,11 @@ static void take_events(struct pass *pass, const struct event *events, size_t co
 	else if (pass->window.state == WINDOW_AFTER && options->follow_frees)
 		ledger_book_frees(&pass->ledger, events, count);
 
-	if (pass->idle_cycles && program_allocates(pass->profile->symbols, events, count))
+	if (pass->idle_cycles && program_allocates(pass->profile->symbols, events, count)) {
 		pass->idle_cycles = 0;
+		if (pass->window.state == WINDOW_INSIDE)
+			pass->recording->kept_bytes = pass->collected_heap;
+	}
 
 	pass->events_since_progress += count;
 	if (pass->events_since_progress >= EVENTS_BETWEEN_PROGRESS && options->on_progress) {
@@ -102,6 +106,8 @@ static void take_moment(struct pass *pass, const struct moment *moment)
 
 static void take_clock(struct pass *pass, const struct clock *clock)
 {
+	if (clock->cycles != pass->cycles)
+		pass->collected_heap = clock->heap;
 	pass->idle_cycles += clock->cycles - pass->cycles;
 	pass->cycles = clock->cycles;
 	if (!window_pass(&pass->window, clock))

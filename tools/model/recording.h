@@ -34,9 +34,10 @@ struct recording {
 	struct moment start, end;
 	uint64_t peak_bytes;        /* the largest heap; without a clock, of recorded blocks only */
 	uint64_t peak_microseconds; /* the first reading that is not before the peak */
-	GArray *timeline;           /* struct moment, from start to end, thinned to the limit */
-	GArray *marks;              /* struct mark: the first MARK_LIMIT */
-	uint64_t mark_count;        /* of all of them */
+	uint64_t kept_bytes; /* the heap after the last collection that the program ran on from */
+	GArray *timeline;    /* struct moment, from start to end, thinned to the limit */
+	GArray *marks;       /* struct mark: the first MARK_LIMIT */
+	uint64_t mark_count; /* of all of them */
 
 	GHashTable *notes;
 	uint64_t timeline_step;

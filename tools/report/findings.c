@@ -8,7 +8,7 @@
 /* Machine code and the recorder's buffers stay below this, and its tables below so much an entry.
  */
 #define NOTABLE_GROWTH (4 << 20)
-#define RECORDER_BYTES_AN_ENTRY 64
+#define RECORDER_BYTES_AN_ENTRY 128
 #define PARAGRAPH_WIDTH 96
 
 #define FRAGMENTATION "fragmentation"
@@ -108,8 +108,6 @@ static void find_growth_outside(GArray *findings, const struct profile *profile)
 		if (start->resident && end->resident)
 			outside += growth(start->resident, end->resident) - MAX(mapped, 0);
 	}
-	double entries =
-		(double)symbols_node_count(profile->symbols) + symbols_site_count(profile->symbols);
 	if (unused >= MAX(2 * NOTABLE_GROWTH, heap / 2))
 		findings_add(findings, FRAGMENTATION,
 			     "Fragmentation: the allocator's unused room grew by %s, which is "
@@ -117,15 +115,17 @@ static void find_growth_outside(GArray *findings, const struct profile *profile)
 			     "keep their pages from going back to the system. Lower the peak: "
 			     "luajit-memprof top --sort peak shows what filled it.",
 			     text_bytes(counts_round(unused)).text);
-	if (outside >= MAX(NOTABLE_GROWTH + entries * RECORDER_BYTES_AN_ENTRY, heap / 4))
-		findings_add(
-			findings, NATIVE_MEMORY,
-			"Native memory: the process grew by %s outside the Lua heap, which no "
-			"row here accounts for. It belongs to C modules, malloc through the FFI, "
-			"other VMs or the host%s. Run the program under a native heap profiler, "
-			"such as heaptrack.",
-			text_bytes(counts_round(outside)).text,
-			own_allocator ? "" : ", or is fragmentation in the host's allocator");
+	uint64_t entries = (uint64_t)symbols_node_count(profile->symbols) +
+			   symbols_site_count(profile->symbols);
+	outside -= (double)(entries * RECORDER_BYTES_AN_ENTRY);
+	if (outside >= MAX(NOTABLE_GROWTH, heap / 4))
+		findings_add(findings, NATIVE_MEMORY,
+			     "Native memory: the process grew by about %s outside the Lua heap and "
+			     "the recorder, which no row here accounts for. It belongs to C "
+			     "modules, malloc through the FFI, other VMs or the host%s. Run the "
+			     "program under a native heap profiler, such as heaptrack.",
+			     text_bytes(counts_round(outside)).text,
+			     own_allocator ? "" : ", or is fragmentation in the host's allocator");
 }
 
 GArray *findings_new(void)

@@ -35,7 +35,8 @@ static guint shown_count(const GArray *list, const struct leaks_options *options
 	return options->limit ? (guint)MIN(options->limit, list->len) : list->len;
 }
 
-/* Whether the heap was at least twice its final size in the last quarter of the time. */
+/* Whether the heap was at least twice its final size in the last quarter of the time. Garbage alone
+ * does that before every collection, so it also takes a larger fall, or one of blocks in use. */
 static bool fell_before_end(const struct recording *recording)
 {
 	const struct moment *end = &recording->end;
@@ -46,7 +47,9 @@ static bool fell_before_end(const struct recording *recording)
 		const struct moment *moment = &g_array_index(recording->timeline, struct moment, i);
 		highest = MAX(highest, moment->microseconds >= since ? moment->highest_heap : 0);
 	}
-	return highest / 2 >= end->heap && highest - end->heap >= NOTABLE_FALL;
+	if (highest / 2 < end->heap || highest - end->heap < NOTABLE_FALL)
+		return false;
+	return highest / 4 >= end->heap || recording->kept_bytes / 3 >= end->heap / 2;
 }
 
 static uint64_t resident_growth(const struct profile *profile)

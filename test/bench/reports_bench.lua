@@ -1,0 +1,54 @@
+-- Each report against `top`, and how its time and memory follow the number of events.
+local bench = require "bench.harness"
+local t = require "support"
+
+local folder = t.tempdir()
+local REPORTS = {
+  { "top" }, { "top", "--by", "function" }, { "top", "--sort", "peak" }, { "top", "--json" },
+  { "leaks" }, { "annotate" },
+}
+
+local function record(workload, scale)
+  local out = ("%s/%s-%s"):format(folder, workload, scale)
+  bench.measure(bench.workload(t.luajit, workload,
+    { out = out, start = { stack = 32 }, scale = scale }))
+  return out
+end
+
+local function command(report, file)
+  local words = { t.memprof, unpack(report) }
+  words[#words + 1] = file
+  return words
+end
+
+local function against_top(workload, scale)
+  local file, commands = record(workload, scale), {}
+  for _, report in ipairs(REPORTS) do
+    commands[table.concat(report, " ")] = command(report, file)
+  end
+  local times = bench.interleave(commands, math.min(bench.runs, 3))
+  for i = 2, #REPORTS do
+    local name = table.concat(REPORTS[i], " ")
+    bench.figure(workload .. ", " .. name, times[name].cpu / times.top.cpu, {
+      at_most = 1.5, note = ("%.2f s against %.2f s"):format(times[name].cpu, times.top.cpu),
+    })
+  end
+end
+
+local function with_more_events()
+  local short, long = record("json", 0.2), record("json", 2)
+  for _, name in ipairs { "top", "leaks", "annotate" } do
+    local results = bench.interleave { short = command({ name }, short),
+      long = command({ name }, long) }
+    bench.figure(name .. ", time", results.long.cpu / results.short.cpu, { at_most = 10 })
+    bench.figure(name .. ", peak RSS", results.long.rss / results.short.rss, { at_most = 1.1 })
+  end
+end
+
+bench.heading("Reports of recordings with 32 frames, against top")
+against_top("lint", 0.5)
+against_top("churn", 0.3)
+against_top("trees", 0.3)
+
+bench.heading("Reports with ten times the events")
+with_more_events()
