@@ -2,7 +2,7 @@
 CORPUS ?= ../shared
 TEST_BUILD = $(BUILD)/test
 TEST_CFLAGS = -Itest $(TOOL_CFLAGS) $(shell $(PKG_CONFIG) --cflags check)
-HOST_CFLAGS = -Itest -isystem $(VM_TREE)/src
+HOST_CFLAGS = -Itest -Iinclude -isystem $(VM_TREE)/src
 TEST_ENVIRONMENT = BUILD='$(BUILD)' CORPUS='$(CORPUS)' SOURCES='$(abspath $(SOURCES))' \
 	FLAVOUR='$(FLAVOUR)' SANITIZE='$(SANITIZE)' JOBS='$(JOBS)'
 

@@ -18,7 +18,7 @@ VM_FRAMES = $(if $(filter aarch64%,$(VM_TRIPLET)),-fno-omit-frame-pointer)
 # PREFIX and MULTILIB only set the module paths, which are Debian's.
 VM_MAKE = env -u MAKEFLAGS -u CFLAGS -u LDFLAGS -u CPPFLAGS make -s E=@: CCWARN=-w CCDEBUG=-g \
 	CROSS=$(CROSS) PREFIX=/usr MULTILIB=lib/$(VM_TRIPLET) LJCORE_O=ljamalg.o
-VM_CFLAGS = -isystem $(VM_TREE)/src -I$(VM) $(VM_DEFINES) $(VM_FRAMES) -fPIC -fvisibility=hidden \
+VM_CFLAGS = -Iinclude -isystem $(VM_TREE)/src -I$(VM) $(VM_DEFINES) $(VM_FRAMES) -fPIC -fvisibility=hidden \
 	-fexceptions -fno-plt
 VM_LIBS = -lzstd -lm -ldl
 

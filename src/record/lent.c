@@ -48,12 +48,23 @@ static int settle(struct loan **link)
 	return descriptor;
 }
 
+static struct loan **find(const char *path)
+{
+	struct loan **link = &loans;
+
+	while (*link && strcmp((*link)->path, path) != 0)
+		link = &(*link)->next;
+	return link;
+}
+
+bool lent_has(const char *path)
+{
+	return *find(path) != NULL;
+}
+
 int lent_take(const char *path)
 {
-	for (struct loan **link = &loans; *link; link = &(*link)->next)
-		if (strcmp((*link)->path, path) == 0)
-			return settle(link);
-	return -1;
+	return lent_has(path) ? settle(find(path)) : -1;
 }
 
 void lent_clear(void)

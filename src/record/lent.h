@@ -3,8 +3,12 @@
 #ifndef MEMPROF_RECORD_LENT_H
 #define MEMPROF_RECORD_LENT_H
 
+#include <stdbool.h>
+
 /* Takes over the descriptor, and closes it if there is no room. */
 void lent_add(const char *path, int descriptor);
+
+bool lent_has(const char *path);
 
 /* Returns the descriptor for `path`, now the caller's, or -1. */
 int lent_take(const char *path);

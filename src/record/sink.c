@@ -15,6 +15,8 @@
 
 #define OWNER_ONLY (S_IRUSR | S_IWUSR)
 
+static _Thread_local volatile sig_atomic_t writes; /* that are under way */
+
 char *sink_absolute_pattern(const char *pattern)
 {
 	char folder[PATH_MAX];
@@ -169,9 +171,17 @@ int sink_write(struct sink *sink, const void *bytes, size_t size)
 {
 	if (sink->process != getpid())
 		return ECHILD;
-	if (sink->callback)
-		return sink->callback(sink->context, bytes, size);
-	return is_still_ours(sink) ? sink_write_quietly(sink->descriptor, bytes, size) : EBADF;
+	writes++;
+	int error = sink->callback        ? sink->callback(sink->context, bytes, size)
+		    : is_still_ours(sink) ? sink_write_quietly(sink->descriptor, bytes, size)
+					  : EBADF;
+	writes--;
+	return error;
+}
+
+bool sink_is_busy(void)
+{
+	return writes > 0;
 }
 
 int sink_close(struct sink *sink)

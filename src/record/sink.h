@@ -36,6 +36,10 @@ void sink_open_callback(struct sink *sink, sink_callback *callback, void *contex
 
 /* ECHILD: this is a forked child, and the sink is its parent's. */
 int sink_write(struct sink *sink, const void *bytes, size_t size);
+
+/* Whether this thread is inside sink_write; for a signal handler. */
+bool sink_is_busy(void);
+
 int sink_close(struct sink *sink);
 
 #endif

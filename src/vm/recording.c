@@ -114,6 +114,10 @@ int recording_start(global_State *g, const struct recording_options *options)
 {
 	struct memprof_vm *vm = memprof_vm(g);
 
+	if (options->stack > WIRE_STACK_MAX || options->sample > RECORDING_SAMPLE_MAX ||
+	    options->compress > WRITER_LEVEL_MAX ||
+	    (options->limit && options->limit < RECORDING_LIMIT_MIN))
+		return EINVAL;
 	if (recording_current(g) && vm->recording->options.yields && !options->yields)
 		recording_end(g, g->gc.total, "the program started its own recording");
 	if (recording_current(g))

@@ -8,6 +8,7 @@
 /* clang-format off */
 #define COMMANDS(X) \
 	X(run) \
+	X(control) \
 	X(top) \
 	X(leaks) \
 	X(heap) \

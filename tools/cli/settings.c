@@ -75,6 +75,14 @@ bool settings_from_options(struct run_settings *settings)
 	return true;
 }
 
+const char *settings_given(const char *const *names)
+{
+	for (size_t i = 0; i < ROWS; i++)
+		if ((given[i].text || given[i].flag) && g_strv_contains(names, table[i].option))
+			return table[i].option;
+	return NULL;
+}
+
 char *settings_absolute_pattern(const char *pattern)
 {
 	if (g_path_is_absolute(pattern))

@@ -13,6 +13,9 @@ const GOptionEntry *settings_options(const char *const *names);
 /* After cli_parse. Paths are as typed. False follows a message. */
 bool settings_from_options(struct run_settings *settings);
 
+/* The first of these options that the user gave, or NULL. */
+const char *settings_given(const char *const *names);
+
 /* The absolute form of a pattern for a path, in which %p stays the process id. */
 char *settings_absolute_pattern(const char *pattern);
 

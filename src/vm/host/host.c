@@ -1,12 +1,14 @@
 #include "vm/host/host.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "record/lent.h"
 #include "vm/gate.h"
-#include "vm/host/safe_point.h"
+#include "vm/host/control.h"
+#include "vm/host/doorbell.h"
 #include "vm/host/settings.h"
 #include "vm/launcher.h"
 #include "vm/recording.h"
@@ -37,9 +39,13 @@ static void in_child(void)
 	int saved = errno;
 
 	lent_clear();
-	for (struct host *host = hosts; host; host = host->next)
-		if (is_of_this_thread(host))
+	for (struct host *host = hosts; host; host = host->next) {
+		host->call = 0;
+		if (is_of_this_thread(host)) {
+			host->task = gettid();
 			session_forked(host->g, &host->session);
+		}
+	}
 	unlock();
 	errno = saved;
 }
@@ -62,11 +68,66 @@ static void at_exit(void)
 		session_end(host->g, &host->session, safety_at_exit(host->g), NULL);
 }
 
+static void serve(struct host *host, struct safety safety)
+{
+	uint64_t call = host->call;
+
+	if (!call || host->serving)
+		return;
+	host->serving = true;
+	if (control_serve(call, &host->session, safety))
+		atomic_compare_exchange_strong(&host->call, &call, 0);
+	host->serving = false;
+}
+
+/* Leaves the call with its VM, and returns that if it is this thread's. */
+static struct host *deliver(uint64_t call, uint32_t *count)
+{
+	struct host *own = NULL;
+
+	for (struct host *host = hosts; host; host = host->next) {
+		bool called = ++*count == CONTROL_VM(call);
+		if (called) {
+			host->call = call;
+			memprof_vm(host->g)->host_polls = true;
+			memprof_vm(host->g)->wants_safe_point = true;
+		}
+		if (!call ? host->call != 0 && host->task == gettid() : called)
+			own = host;
+	}
+	if (own && own->task != gettid()) {
+		doorbell_pass_on(own->task);
+		return NULL;
+	}
+	return own;
+}
+
+/* A ring that finds the list locked is lost, and the caller rings again. */
+static void on_ring(uint64_t call, const ucontext_t *context)
+{
+	struct safety safety = {NULL, SAFE_FOR_NOTHING};
+	uint32_t count = 0;
+
+	if (pthread_mutex_trylock(&mutex) != 0)
+		return;
+	struct host *host = deliver(call, &count);
+	if (host && !host->serving)
+		safety = doorbell_safety(host->g, context);
+	unlock();
+	if (host && safety.level != SAFE_FOR_NOTHING) {
+		serve(host, safety);
+		if (host->call)
+			safe_point_request(host->g, &host->threshold);
+	} else if (call) {
+		control_decline(call, count);
+	}
+}
+
 static void watch_process(void)
 {
 	pthread_atfork(lock, unlock, in_child);
-	if (run_settings()->output)
-		atexit(at_exit);
+	atexit(at_exit);
+	doorbell_install(on_ring);
 }
 
 void host_init(global_State *g)
@@ -80,6 +141,7 @@ void host_init(global_State *g)
 	pthread_once(&once, watch_process);
 	host->g = g;
 	host->thread = pthread_self();
+	host->task = gettid();
 	session_init(g, &host->session);
 	memprof_vm(g)->host = host;
 	lock();
@@ -108,12 +170,12 @@ void host_free(global_State *g)
 
 static bool has_work(const struct host *host)
 {
-	return session_is_due(&host->session, host->g->gc.total + host->incoming);
+	return host->call || session_is_due(&host->session, host->g->gc.total + host->incoming);
 }
 
 static void update_gate(struct host *host)
 {
-	memprof_vm(host->g)->host_polls = session_has_triggers(&host->session);
+	memprof_vm(host->g)->host_polls = host->call || session_has_triggers(&host->session);
 	gate_update(host->g);
 }
 
@@ -151,6 +213,8 @@ int memprof_safe_point(lua_State *L)
 	if (!safe_point_accept(g, host->threshold))
 		return false;
 	host->incoming = 0;
+	serve(host, (struct safety){L, SAFE_FOR_ALL});
+	host->call = 0;
 	session_act(g, &host->session, (struct safety){L, SAFE_FOR_ALL});
 	update_gate(host);
 	errno = saved;
@@ -173,7 +237,10 @@ void memprof_host_loads(lua_State *L)
 	vm->script_loads -= vm->script_loads > 0;
 	if (!host)
 		return;
-	host->thread = pthread_self();
+	if (!pthread_equal(host->thread, pthread_self())) {
+		host->thread = pthread_self();
+		host->task = gettid();
+	}
 	if (host->session.stage == SESSION_WAITING) {
 		int saved = errno;
 		session_begin(G(L), &host->session);

@@ -10,10 +10,13 @@
 
 struct host {
 	global_State *g;
-	struct host *next; /* a younger VM */
-	pthread_t thread;  /* that made it, or last loaded code */
-	GCSize threshold;  /* the collector's own, while a safe point is wanted */
-	size_t incoming;   /* the growth that the hook last saw, which gc.total lacked */
+	struct host *next;             /* a younger VM */
+	pthread_t thread;              /* that made it, or last loaded code */
+	pid_t task;                    /* the kernel's id of that thread */
+	_Atomic uint64_t call;         /* of live control, that waits for an answer; or 0 */
+	volatile sig_atomic_t serving; /* one is being answered */
+	GCSize threshold;              /* the collector's own, while a safe point is wanted */
+	size_t incoming; /* the growth that the hook last saw, which gc.total lacked */
 	struct session session;
 };
 

@@ -3,18 +3,12 @@
 #ifndef MEMPROF_VM_HOST_SAFE_POINT_H
 #define MEMPROF_VM_HOST_SAFE_POINT_H
 
+#include "format/control.h"
 #include "vm/internals.h"
 
-/* Each level allows what those before it do. */
 struct safety {
 	lua_State *L; /* the running thread, or the main one */
-	enum safety_level {
-		SAFE_FOR_NOTHING,
-		SAFE_TO_RECORD,  /* start, mark and stop */
-		SAFE_TO_READ,    /* a snapshot */
-		SAFE_TO_COLLECT, /* without running finalizers */
-		SAFE_FOR_ALL
-	} level;
+	enum safety_level level;
 };
 
 /* In a call of LuaJIT's API, of os.exit, or at a script's end. */

@@ -1,6 +1,5 @@
 #include "vm/host/session.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -21,6 +20,10 @@
 #define BYTES_BETWEEN_LOOKS 16384 /* at the clock, when nothing else enters the hook */
 #define NAME_SIZE (PATH_MAX + 64)
 
+/* NULL unless the host is nginx. A worker that shuts down first fires its pending timers, which
+ * frees whatever they held, so a session ends as soon as this flag is up. */
+extern const volatile uintptr_t ngx_exiting __attribute__((weak, visibility("default")));
+
 static uint64_t now(void)
 {
 	return process_microseconds(CLOCK_MONOTONIC_COARSE);
@@ -33,8 +36,9 @@ static bool name_file(const struct session *session, const char *pattern, const 
 	char number[sizeof ".18446744073709551615"] = "";
 	struct stat status;
 
-	if (!pattern || ((!session->first || *ending) && stat(pattern, &status) == 0 &&
-			 !S_ISREG(status.st_mode)))
+	if (!pattern || !session->number ||
+	    ((!session->first || *ending) && stat(pattern, &status) == 0 &&
+	     !S_ISREG(status.st_mode)))
 		return false;
 	if (session->number > 1)
 		snprintf(number, sizeof number, ".%" PRIu64, session->number);
@@ -100,10 +104,7 @@ void session_init(global_State *g, struct session *session)
 	session->first =
 		session->number == 1 && (!settings->ticket || unlink(settings->ticket) == 0);
 	session->stage = SESSION_WAITING;
-	/* A worker of nginx that shuts down first fires its pending timers, which frees whatever
-	 * they held. So the session ends as soon as this flag is up. */
-	memprof_vm(g)->leaving = dlsym(RTLD_DEFAULT, "ngx_exiting");
-	dlerror();
+	memprof_vm(g)->leaving = &ngx_exiting;
 }
 
 static void start_sampling(global_State *g, const char *name)
@@ -156,6 +157,15 @@ void session_begin(global_State *g, struct session *session)
 	session->recorded = !error;
 	if (error && error != EALREADY)
 		complain(name, error);
+}
+
+void session_adopt(global_State *g, struct session *session)
+{
+	session->recorded = false;
+	if (session_is_open(session))
+		return;
+	*session = (struct session){.stage = SESSION_RUNNING};
+	memprof_vm(g)->leaving = &ngx_exiting;
 }
 
 static bool is_recording(global_State *g)

@@ -13,7 +13,7 @@ struct session {
 	} stage;
 	bool first;         /* of all VMs: its files have no suffix */
 	bool recorded;      /* it started a recording */
-	uint64_t number;    /* among the process's VMs, from 1 */
+	uint64_t number;    /* among the process's VMs, from 1; 0: it has no files of `run` */
 	uint64_t deadline;  /* on the monotonic clock, in microseconds; 0: none */
 	uint64_t next_time; /* likewise, of the next snapshot */
 	uint64_t snapshots; /* taken by time */
@@ -26,6 +26,9 @@ void session_begin(global_State *g, struct session *session);
 /* Collects, takes the last snapshot and stops, as far as is safe. `why` is NULL at the program's
  * end. */
 void session_end(global_State *g, struct session *session, struct safety safety, const char *why);
+
+/* Makes the program's end finish a recording that live control has started. */
+void session_adopt(global_State *g, struct session *session);
 
 /* In the child, right after a fork. */
 void session_forked(global_State *g, struct session *session);

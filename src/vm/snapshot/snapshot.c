@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "record/lent.h"
 #include "record/process.h"
 #include "vm/arguments.h"
 #include "vm/notes.h"
@@ -43,7 +44,7 @@ static char *make_draft(const char *path)
 {
 	char *draft;
 
-	if (!is_replaceable(path) || asprintf(&draft, "%s.XXXXXX", path) < 0)
+	if (lent_has(path) || !is_replaceable(path) || asprintf(&draft, "%s.XXXXXX", path) < 0)
 		return NULL;
 	int descriptor = mkostemp(draft, O_CLOEXEC);
 	if (descriptor < 0) {

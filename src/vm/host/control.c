@@ -1,0 +1,159 @@
+#include "vm/host/control.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "memprof.h"
+
+#include "record/lent.h"
+#include "vm/recording.h"
+#include "vm/snapshot/snapshot.h"
+
+/* A caller that has been suspended holds the host up for no longer than this. */
+static const struct timeval patience = {.tv_usec = 500000};
+
+/* Anyone can listen on a name, so it is the listener's user that counts. */
+static bool is_owner(int line)
+{
+	struct ucred peer;
+	socklen_t size = sizeof peer;
+
+	return getsockopt(line, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+	       (peer.uid == 0 || peer.uid == geteuid());
+}
+
+static int offer(uint64_t call, enum safety_level level, uint32_t vms)
+{
+	struct control_offer message = {CONTROL_VERSION, level, vms};
+	struct sockaddr_un address;
+	socklen_t length = control_address(call, &address);
+	int line = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+
+	if (line < 0)
+		return -1;
+	if (setsockopt(line, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+	    setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+	    connect(line, (struct sockaddr *)&address, length) == 0 && is_owner(line) &&
+	    send(line, &message, sizeof message, MSG_NOSIGNAL) > 0)
+		return line;
+	close(line);
+	return -1;
+}
+
+void control_decline(uint64_t call, uint32_t vms)
+{
+	int line = offer(call, SAFE_FOR_NOTHING, vms);
+
+	if (line >= 0)
+		close(line);
+}
+
+/* The file that comes with a request is lent to the sink under the request's path. */
+static bool receive(int line, struct control_request *request)
+{
+	union control_rights rights;
+	struct iovec part = {request, sizeof *request};
+	struct msghdr message = {.msg_iov = &part,
+				 .msg_iovlen = 1,
+				 .msg_control = &rights,
+				 .msg_controllen = CMSG_LEN(sizeof(int))};
+	ssize_t size = recvmsg(line, &message, MSG_CMSG_CLOEXEC);
+	const struct cmsghdr *header = size > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+	bool whole = size == sizeof *request && memchr(request->text, 0, sizeof request->text);
+
+	if (header && header->cmsg_type == SCM_RIGHTS) {
+		int file;
+		char *path = whole ? sink_expand_path(request->text) : NULL;
+		memcpy(&file, CMSG_DATA(header), sizeof file);
+		if (path)
+			lent_add(path, file);
+		else
+			close(file);
+		free(path);
+	}
+	return whole;
+}
+
+static void return_unused_file(const struct control_request *request)
+{
+	char *path = sink_expand_path(request->text);
+	int file = path ? lent_take(path) : -1;
+
+	if (file >= 0)
+		close(file);
+	free(path);
+}
+
+static int start(global_State *g, struct session *session, const struct control_request *request)
+{
+	int error =
+		recording_start(g, &(struct recording_options){.path = request->text,
+							       .stack = request->stack,
+							       .sample = request->sample,
+							       .compress = RECORDING_DEFAULT_LEVEL,
+							       .limit = request->limit,
+							       .yields = true});
+	if (!error)
+		session_adopt(g, session);
+	return error;
+}
+
+static int perform(const struct control_request *request, struct session *session,
+		   struct safety safety)
+{
+	global_State *g = G(safety.L);
+
+	switch (request->action) {
+	case CONTROL_STATUS:
+		if (recording_current(g))
+			writer_flush(&memprof_vm(g)->recording->stream.writer);
+		return 0;
+	case CONTROL_START:
+		return start(g, session, request);
+	case CONTROL_MARK:
+		return luajit_memprof_mark(safety.L, request->text);
+	case CONTROL_SNAPSHOT:
+		if (safety.level < SAFE_TO_READ)
+			return EAGAIN;
+		return snapshot_write(
+			safety.L, &(struct snapshot_options){.path = request->text,
+							     .compress = RECORDING_DEFAULT_LEVEL,
+							     .reason = "control"});
+	case CONTROL_STOP:
+		safe_point_collect(safety);
+		return recording_stop(g);
+	default:
+		return ENOSYS;
+	}
+}
+
+static void answer(int line, const struct control_request *request, struct session *session,
+		   struct safety safety)
+{
+	global_State *g = G(safety.L);
+	const struct recording *recording = recording_current(g);
+	struct control_result result = {.recording = recording != NULL};
+
+	if (recording && recording->path)
+		strncpy(result.path, recording->path, sizeof result.path - 1);
+	result.error = perform(request, session, safety);
+	result.heap = g->gc.total;
+	if (request->action == CONTROL_START || request->action == CONTROL_SNAPSHOT)
+		return_unused_file(request);
+	send(line, &result, sizeof result, MSG_NOSIGNAL);
+}
+
+bool control_serve(uint64_t call, struct session *session, struct safety safety)
+{
+	struct control_request request;
+	int line = offer(call, safety.level, 0);
+
+	if (line < 0)
+		return true;
+	bool asked = receive(line, &request);
+	if (asked)
+		answer(line, &request, session, safety);
+	close(line);
+	return asked;
+}

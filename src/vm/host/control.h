@@ -1,0 +1,13 @@
+/* The VM's side of one conversation with `luajit-memprof control`; see format/control.h. */
+#ifndef MEMPROF_VM_HOST_CONTROL_H
+#define MEMPROF_VM_HOST_CONTROL_H
+
+#include "vm/host/session.h"
+
+/* Tells the caller that nothing can be done now. Any signal handler may call this. */
+void control_decline(uint64_t call, uint32_t vms);
+
+/* Offers what `safety` allows, and does what is asked. Returns false if the caller wants more. */
+bool control_serve(uint64_t call, struct session *session, struct safety safety);
+
+#endif

@@ -1,0 +1,115 @@
+#include "vm/host/doorbell.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lj_vm.h"
+
+#include "record/sink.h"
+#include "vm/origins.h"
+
+#define OWN_STACK_MAX 16384U /* from the stack pointer to the VM's frame: no thread has less */
+#define ARM64_SVC 0xd4000001U
+
+static doorbell_listener *listening;
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	uint64_t call = (uintptr_t)info->si_value.sival_ptr;
+	int saved = errno;
+
+	(void)number;
+	if (info->si_code == SI_QUEUE && CONTROL_IS_CALL(call))
+		listening(call, context);
+	else if (info->si_code == SI_TKILL)
+		listening(0, context);
+	errno = saved;
+}
+
+void doorbell_install(doorbell_listener *listener)
+{
+	struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+	struct sigaction before;
+
+	listening = listener;
+	sigfillset(&action.sa_mask);
+	if (!getauxval(AT_SECURE) && sigaction(CONTROL_SIGNAL, NULL, &before) == 0 &&
+	    before.sa_handler == SIG_DFL)
+		sigaction(CONTROL_SIGNAL, &action, NULL);
+}
+
+/* A host may unload the library. */
+__attribute__((destructor)) static void uninstall(void)
+{
+	struct sigaction current;
+
+	if (sigaction(CONTROL_SIGNAL, NULL, &current) == 0 && current.sa_sigaction == on_signal)
+		signal(CONTROL_SIGNAL, SIG_DFL);
+}
+
+void doorbell_pass_on(pid_t thread)
+{
+	tgkill(getpid(), thread, CONTROL_SIGNAL);
+}
+
+struct interruption {
+	uintptr_t pc, sp;
+	bool was_waiting; /* in a call such as epoll_wait, poll or nanosleep, which now fails */
+};
+
+static struct interruption interruption_of(const ucontext_t *context)
+{
+#if LJ_TARGET_X64
+	const greg_t *registers = context->uc_mcontext.gregs;
+	/* The syscall instruction leaves its return address in rcx. */
+	return (struct interruption){(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
+				     registers[REG_RAX] == -EINTR &&
+					     registers[REG_RCX] == registers[REG_RIP]};
+#else
+	const mcontext_t *machine = &context->uc_mcontext;
+	return (struct interruption){machine->pc, machine->sp,
+				     (int64_t)machine->regs[0] == -EINTR &&
+					     ((const uint32_t *)machine->pc)[-1] == ARM64_SVC};
+#endif
+}
+
+static bool has_one_thread(void)
+{
+	struct stat tasks;
+
+	return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;
+}
+
+static bool is_in_lua_code(global_State *g, uintptr_t pc)
+{
+	return pc - (uintptr_t)lj_vm_asm_begin < lj_bc_ofs[BC_FUNCF] ||
+	       (trace_is_running(g) && origins_trace_at(g, pc));
+}
+
+/* The handler may use malloc and the recorder only where neither can have been interrupted: in the
+ * machine code of Lua itself, or in a system call that waits. */
+struct safety doorbell_safety(global_State *g, const ucontext_t *context)
+{
+	struct interruption at = interruption_of(context);
+	struct safety safety = {mainthread(g), SAFE_FOR_NOTHING};
+	/* cur_L may be freed under us if the VM has moved to another thread; the main one is not.
+	 */
+	uintptr_t main_frame = (uintptr_t)cframe_raw(safety.L->cframe);
+
+	if (main_frame - at.sp >= OWN_STACK_MAX && !has_one_thread())
+		return safety;
+	if (!at.was_waiting) {
+		safety.level = is_in_lua_code(g, at.pc) ? SAFE_TO_RECORD : SAFE_FOR_NOTHING;
+		return safety;
+	}
+	if (sink_is_busy() || g->vmstate == ~LJ_VMST_GC)
+		return safety;
+	safety = safety_in_call(safe_point_thread(g));
+	/* A C function that waits may be using the scratch buffer, which a collection shrinks. */
+	enum safety_level most = safety.L->cframe ? SAFE_TO_READ : SAFE_TO_COLLECT;
+	if (safety.level > most)
+		safety.level = most;
+	return safety;
+}

@@ -1,0 +1,192 @@
+#include "cli/ring.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+/* In microseconds. */
+#define FIRST_PAUSE 20000
+#define LONGEST_PAUSE 250000
+#define SOON 1000000
+
+struct wait {
+	struct ring *ring;
+	uint64_t call;
+	int listener;
+	gint64 start;
+	bool offered, announced;
+	enum safety_level best;
+};
+
+enum outcome {
+	PENDING,
+	ANSWERED,
+	FAILED
+};
+
+static uint64_t waited(const struct wait *wait)
+{
+	return (uint64_t)(g_get_monotonic_time() - wait->start);
+}
+
+static bool send_request(int line, struct ring *ring)
+{
+	union control_rights rights = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+	struct iovec part = {&ring->request, sizeof ring->request};
+	struct msghdr message = {.msg_iov = &part,
+				 .msg_iovlen = 1,
+				 .msg_control = ring->file < 0 ? NULL : &rights,
+				 .msg_controllen = ring->file < 0 ? 0 : sizeof rights};
+
+	memcpy(CMSG_DATA(&rights.header), &ring->file, sizeof ring->file);
+	return sendmsg(line, &message, MSG_NOSIGNAL) > 0;
+}
+
+static bool is_from(int line, pid_t pid)
+{
+	struct ucred peer;
+	socklen_t size = sizeof peer;
+
+	return getsockopt(line, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == pid;
+}
+
+static enum outcome converse(struct wait *wait, int line)
+{
+	struct ring *ring = wait->ring;
+	struct control_offer offer;
+
+	if (!is_from(line, ring->pid) || recv(line, &offer, sizeof offer, 0) != sizeof offer)
+		return PENDING;
+	if (offer.version != CONTROL_VERSION) {
+		cli_fail("process %d has another version of luajit-memprof; use that one's command",
+			 ring->pid);
+		return FAILED;
+	}
+	if (offer.level == SAFE_FOR_NOTHING && offer.vms < ring->vm) {
+		cli_fail("process %d has no VM number %u: it has %u now", ring->pid, ring->vm,
+			 offer.vms);
+		return FAILED;
+	}
+	wait->offered = true;
+	wait->best = MAX(wait->best, offer.level);
+	if (offer.level <
+		    (waited(wait) < MIN(SOON, ring->timeout / 2) ? ring->wanted : ring->needed) ||
+	    !send_request(line, ring))
+		return PENDING;
+	ring->level = offer.level;
+	ssize_t size = recv(line, &ring->result, sizeof ring->result, 0);
+	/* The VM has hung up with the request unread. */
+	if (size < 0 && errno == ECONNRESET)
+		return PENDING;
+	ring->result.path[sizeof ring->result.path - 1] = 0;
+	if (size == sizeof ring->result)
+		return ANSWERED;
+	cli_fail("process %d ended before it answered", ring->pid);
+	return FAILED;
+}
+
+static enum outcome listen_for(struct wait *wait, uint64_t pause)
+{
+	enum outcome outcome = PENDING;
+
+	for (uint64_t end = waited(wait) + pause, now;
+	     outcome == PENDING && (now = waited(wait)) < end;) {
+		if (poll(&(struct pollfd){wait->listener, POLLIN, 0}, 1,
+			 (int)((end - now) / 1000) + 1) <= 0)
+			continue;
+		int line = accept4(wait->listener, NULL, NULL, SOCK_CLOEXEC);
+		if (line >= 0) {
+			outcome = converse(wait, line);
+			close(line);
+		}
+	}
+	return outcome;
+}
+
+static const char *obstacle(const struct wait *wait)
+{
+	if (!wait->offered)
+		return "it does not answer: it may be suspended, block SIGURG or have another use "
+		       "for "
+		       "it, or be in another network namespace";
+	return wait->best == SAFE_FOR_NOTHING
+		       ? "it is busy or blocked outside Lua, and is safe to use only when its Lua "
+			 "code runs again"
+		       : "its Lua code is in a loop that allocates nothing, and the heap is safe "
+			 "to "
+			 "read only when it next does";
+}
+
+static bool press(const struct wait *wait)
+{
+	pid_t pid = wait->ring->pid;
+
+	if (sigqueue(pid, CONTROL_SIGNAL, (union sigval){.sival_ptr = (void *)wait->call}) == 0)
+		return true;
+	if (errno == EPERM)
+		return !cli_fail(
+			"process %d is another user's; only its owner and root may control it",
+			pid);
+	return !cli_fail("process %d: %s", pid, g_strerror(errno));
+}
+
+static bool keep_ringing(struct wait *wait)
+{
+	const struct ring *ring = wait->ring;
+
+	for (uint64_t pause = FIRST_PAUSE; press(wait); pause = MIN(2 * pause, LONGEST_PAUSE)) {
+		enum outcome outcome = listen_for(wait, MIN(pause, ring->timeout / 4));
+		if (outcome != PENDING)
+			return outcome == ANSWERED;
+		if (waited(wait) >= ring->timeout)
+			return !cli_fail(
+				"process %d: nothing was done, as %s; --timeout waits longer",
+				ring->pid, obstacle(wait));
+		if (waited(wait) >= 2 * SOON && !wait->announced) {
+			cli_note("process %d: the request is pending, as %s", ring->pid,
+				 obstacle(wait));
+			wait->announced = true;
+		}
+	}
+	return false;
+}
+
+/* True also if that cannot be found out: ringing then tells why. */
+static bool may_listen(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+	g_autofree char *status = NULL;
+	const char *caught =
+		g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nSigCgt:") : NULL;
+
+	return !caught ||
+	       (g_ascii_strtoull(caught + strlen("\nSigCgt:"), NULL, 16) >> (CONTROL_SIGNAL - 1) &
+		1);
+}
+
+bool ring_ask(struct ring *ring)
+{
+	if (!may_listen(ring->pid))
+		return !cli_fail(
+			"process %d has no VM of luajit-memprof; start the program with "
+			"'luajit-memprof run --paused', and give the id of the process that "
+			"runs the Lua",
+			ring->pid);
+	struct wait wait = {.ring = ring,
+			    .call = CONTROL_CALL(ring->vm, g_random_int()),
+			    .listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0),
+			    .start = g_get_monotonic_time()};
+	struct sockaddr_un address;
+	socklen_t length = control_address(wait.call, &address);
+	bool listens = bind(wait.listener, (struct sockaddr *)&address, length) == 0 &&
+		       listen(wait.listener, SOMAXCONN) == 0;
+
+	if (!listens)
+		cli_fail("cannot listen for process %d: %s", ring->pid, g_strerror(errno));
+	bool answered = listens && keep_ringing(&wait);
+	close(wait.listener);
+	return answered;
+}
