@@ -6,3 +6,4 @@ read_globals = { "misc" }
 files["test/e2e"] = { std = "lua51+busted" }
 files["test/support"] = { std = "lua51+busted" }
 files["test/bench"] = { std = "lua51" }
+files["examples/neovim"] = { read_globals = { "vim" } }

@@ -223,7 +223,7 @@ int memprof_safe_point(lua_State *L)
 
 void memprof_script_is_next(lua_State *L)
 {
-	if (run_settings()->script)
+	if (run_settings()->output)
 		memprof_vm(G(L))->script_loads = 2;
 }
 

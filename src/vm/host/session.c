@@ -188,6 +188,8 @@ void session_end(global_State *g, struct session *session, struct safety safety,
 	stop_sampling(g, session);
 	if (is_recording(g))
 		safe_point_collect(safety);
+	else if (session->recorded && run_settings()->limit && vm->ended && !vm->ended_error)
+		host_warn("the recording ended early, at --max-size; --sample makes it smaller");
 	take_snapshot(session, safety, "", why ? why : "end");
 	if (is_recording(g))
 		recording_end(g, g->gc.total, why);
