@@ -28,7 +28,7 @@ static void close_story(struct decoder *decoder)
 struct story *story_new(struct profile *profile, uint64_t heap)
 {
 	struct story *story = g_new0(struct story, 1);
-	story->decoder = (struct decoder){{.type = STREAM_MEMORY}, next, close_story};
+	story->decoder = (struct decoder){{.type = STREAM_MEMORY}, next, close_story, NULL};
 	story->profile = profile;
 	story->items = g_array_new(false, false, sizeof(struct item));
 	story->events = g_array_new(false, false, sizeof(struct event));
