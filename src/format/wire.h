@@ -59,9 +59,11 @@ enum {
 	WIRE_FREE,
 	WIRE_REALLOC,
 	WIRE_TYPE_MASK = 3,
-	WIRE_HAS_SITE = 4,   /* else as in the last event of its side */
-	WIRE_HAS_SIZE = 8,   /* likewise */
-	WIRE_UNALIGNED = 16, /* the address is a distance in bytes, not in words */
+	WIRE_HAS_SITE = 4,      /* else as in the last event of its side */
+	WIRE_HAS_SIZE = 8,      /* likewise */
+	WIRE_HAS_DISTANCE = 16, /* from the expected address; else 0 */
+	WIRE_FROM_OTHER = 32,   /* the address expected is the other one */
+	WIRE_UNALIGNED = 64,    /* the distance is in bytes, not in words */
 };
 
 /* Chunks, functions, nodes, traces, categories and sites are each numbered from 1, in order. */
@@ -82,6 +84,8 @@ enum record_type {
 /* What the next event is expected to be like. A block starts with all of it 0. */
 struct wire_side {
 	uint64_t address;
+	uint64_t other; /* what `address` was when it last missed: the allocator often returns there
+			 */
 	uint64_t size;
 	uint32_t site;
 };

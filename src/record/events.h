@@ -4,13 +4,37 @@
 
 #include "record/writer.h"
 
-static ALWAYS_INLINE void events_put(struct writer *writer, struct wire_side *side, unsigned tag,
-				     uint32_t site, uint64_t size, uint64_t distance)
+/* Codes an address that is not the expected one, and returns the bits for the tag. */
+static ALWAYS_INLINE unsigned events_put_miss(struct writer *writer, struct wire_side *side,
+					      uint64_t edge)
 {
+	uint64_t from_expected = wire_zigzag((int64_t)(edge - side->address));
+	uint64_t from_other = wire_zigzag((int64_t)(edge - side->other));
+	unsigned tag = from_other < from_expected ? WIRE_FROM_OTHER : 0;
+	uint64_t distance = from_other < from_expected ? from_other : from_expected;
+
+	side->other = side->address;
+	if (distance == 0)
+		return tag;
+	/* The zigzag of a whole number of words ends in 0000 or 1111, and sheds three of them. */
+	if (likely(((distance + 1) & 14) == 0))
+		distance >>= 3;
+	else
+		tag |= WIRE_UNALIGNED;
+	writer->address_cursor = wire_put_varint(writer->address_cursor, distance);
+	return tag | WIRE_HAS_DISTANCE;
+}
+
+/* `edge` is the end of the block that should touch the last one, and `next` its other end. */
+static ALWAYS_INLINE void events_put(struct writer *writer, struct wire_side *side, unsigned tag,
+				     uint32_t site, uint64_t size, uint64_t edge, uint64_t next)
+{
+	if (edge != side->address)
+		tag |= events_put_miss(writer, side, edge);
+	side->address = next;
+
 	uint8_t *first = writer->cursor;
 	uint8_t *cursor = first + 1;
-	int64_t step = (int64_t)distance >> 3;
-
 	if (site != side->site) {
 		side->site = site;
 		tag |= WIRE_HAS_SITE;
@@ -21,22 +45,15 @@ static ALWAYS_INLINE void events_put(struct writer *writer, struct wire_side *si
 		tag |= WIRE_HAS_SIZE;
 		cursor = wire_put_varint(cursor, size);
 	}
-	if (unlikely(distance & 7)) {
-		tag |= WIRE_UNALIGNED;
-		step = (int64_t)distance;
-	}
-	*first = (uint8_t)tag;
 	writer->cursor = cursor;
-	writer->address_cursor = wire_put_varint(writer->address_cursor, wire_zigzag(step));
+	*first = (uint8_t)tag;
 }
 
 static ALWAYS_INLINE void events_put_new(struct writer *writer, unsigned tag, uint32_t site,
 					 uint64_t address, uint64_t size)
 {
-	uint64_t distance = address - writer->allocs.address;
-
-	writer->allocs.address = address + wire_footprint(size);
-	events_put(writer, &writer->allocs, tag, site, size, distance);
+	events_put(writer, &writer->allocs, tag, site, size, address,
+		   address + wire_footprint(size));
 }
 
 static ALWAYS_INLINE void events_alloc(struct writer *writer, uint32_t site, uint64_t address,
@@ -48,10 +65,8 @@ static ALWAYS_INLINE void events_alloc(struct writer *writer, uint32_t site, uin
 static ALWAYS_INLINE void events_free(struct writer *writer, uint32_t site, uint64_t address,
 				      uint64_t size)
 {
-	uint64_t distance = address + wire_footprint(size) - writer->frees.address;
-
-	writer->frees.address = address;
-	events_put(writer, &writer->frees, WIRE_FREE, site, size, distance);
+	events_put(writer, &writer->frees, WIRE_FREE, site, size, address + wire_footprint(size),
+		   address);
 }
 
 static inline void events_realloc(struct writer *writer, uint32_t site, uint64_t old_address,

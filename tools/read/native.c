@@ -26,14 +26,21 @@ struct scan {
 
 /* Reads what every event has. Returns false if its site is unknown or its size impossible. */
 static ALWAYS_INLINE bool read_common(struct scan *scan, unsigned tag, struct wire_side *side,
-				      struct event *event, uint64_t *distance)
+				      struct event *event, uint64_t *edge)
 {
 	if (tag & WIRE_HAS_SITE)
 		side->site = (uint32_t)blocks_varint(&scan->cursor);
 	if (tag & WIRE_HAS_SIZE)
 		side->size = blocks_varint(&scan->cursor);
-	*distance = wire_unzigzag(blocks_varint(&scan->address_cursor))
-		    << (tag & WIRE_UNALIGNED ? 0 : 3);
+	*edge = side->address;
+	if (tag & (WIRE_FROM_OTHER | WIRE_HAS_DISTANCE)) {
+		if (tag & WIRE_FROM_OTHER)
+			*edge = side->other;
+		side->other = side->address;
+		if (tag & WIRE_HAS_DISTANCE)
+			*edge += wire_unzigzag(blocks_varint(&scan->address_cursor))
+				 << (tag & WIRE_UNALIGNED ? 0 : 3);
+	}
 	uint64_t index = side->site - scan->first_site;
 	if (unlikely(index >= scan->site_count || side->size >= SIZE_MAX_BYTES))
 		return false;
@@ -44,20 +51,20 @@ static ALWAYS_INLINE bool read_common(struct scan *scan, unsigned tag, struct wi
 static ALWAYS_INLINE bool read_event(struct native *native, struct scan *scan, struct event *event)
 {
 	unsigned tag = *scan->cursor++;
-	uint64_t distance;
+	uint64_t edge;
 
 	if ((tag & WIRE_TYPE_MASK) == WIRE_FREE) {
 		struct wire_side *side = &native->frees;
-		bool good = read_common(scan, tag, side, event, &distance);
+		bool good = read_common(scan, tag, side, event, &edge);
 		event->type = EVENT_FREE;
 		event->address = event->size = 0;
-		event->old_address = side->address += distance - wire_footprint(side->size);
+		event->old_address = side->address = edge - wire_footprint(side->size);
 		event->old_size = side->size;
 		return good && event->old_address && event->old_size;
 	}
 	struct wire_side *side = &native->allocs;
-	bool good = read_common(scan, tag, side, event, &distance);
-	event->address = side->address + distance;
+	bool good = read_common(scan, tag, side, event, &edge);
+	event->address = edge;
 	event->size = side->size;
 	side->address = event->address + wire_footprint(side->size);
 	if (likely((tag & WIRE_TYPE_MASK) == WIRE_ALLOC)) {
