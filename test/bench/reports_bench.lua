@@ -6,6 +6,7 @@ local folder = t.tempdir()
 local REPORTS = {
   { "top" }, { "top", "--by", "function" }, { "top", "--sort", "peak" }, { "top", "--json" },
   { "leaks" }, { "annotate" },
+  { "export", "-f", "pprof" }, { "export", "-f", "folded" }, { "export", "-f", "html" },
 }
 
 local function record(workload, scale)
@@ -18,6 +19,7 @@ end
 local function command(report, file)
   local words = { t.memprof, unpack(report) }
   words[#words + 1] = file
+  if report[1] == "export" then words[#words + 1] = "--output=" .. folder .. "/exported" end
   return words
 end
 
@@ -37,9 +39,10 @@ end
 
 local function with_more_events()
   local short, long = record("json", 0.2), record("json", 2)
-  for _, name in ipairs { "top", "leaks", "annotate" } do
-    local results = bench.interleave { short = command({ name }, short),
-      long = command({ name }, long) }
+  for _, report in ipairs { REPORTS[1], unpack(REPORTS, 5) } do
+    local name = table.concat(report, " ")
+    local results = bench.interleave({ short = command(report, short),
+      long = command(report, long) }, math.min(bench.runs, 3))
     bench.figure(name .. ", time", results.long.cpu / results.short.cpu, { at_most = 10 })
     bench.figure(name .. ", peak RSS", results.long.rss / results.short.rss, { at_most = 1.1 })
   end

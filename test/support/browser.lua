@@ -68,8 +68,8 @@ end
 -- Lets the flame graph's library finish drawing.
 function browser:settle()
   self:evaluate [[new Promise(done => (function look() {
-    if ([...document.querySelectorAll("#flame *")].some(node => node.__transition)) setTimeout(look, 10);
-    else done();
+    const busy = [...document.querySelectorAll("#flame *")].some(node => node.__transition);
+    if (busy) setTimeout(look, 10); else done();
   })())]]
 end
 
@@ -106,7 +106,8 @@ end
 -- The first element that matches, and holds `text` if that is given.
 function browser:find(selector, text)
   local found = self:evaluate([=[[...document.querySelectorAll(arguments[0])]
-    .find(node => node.checkVisibility() && node.textContent.includes(arguments[1]))]=], selector, text or "")
+    .find(node => node.checkVisibility() && node.textContent.includes(arguments[1]))]=],
+    selector, text or "")
   return assert(found, ("the page has no %s %s"):format(selector, text or ""))
 end
 
@@ -121,8 +122,9 @@ function browser:type(selector, keys)
 end
 
 function browser:hover(selector, text)
-  local move = { type = "pointerMove", origin = self:find(selector, text), x = 0, y = 0, duration = 0 }
-  self:request("POST", "/actions", { actions = { { type = "pointer", id = "mouse", actions = { move } } } })
+  local move = { type = "pointerMove", origin = self:find(selector, text), x = 0, y = 0 }
+  local mouse = { type = "pointer", id = "mouse", actions = { move } }
+  self:request("POST", "/actions", { actions = { mouse } })
 end
 
 function browser:screenshot(file)

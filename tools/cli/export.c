@@ -167,7 +167,7 @@ static int run(int argc, char **argv)
 				       format->name);
 
 	struct output output;
-	if (!output_open(&output, path, argv, argc))
+	if (!output_spares_recordings(path) || !output_open(&output, path, argv, argc))
 		return EXIT_BAD_INPUT;
 	if (export_files(format, argv, argc, by_function, output.file))
 		return output_commit(&output) ? EXIT_DONE : EXIT_BAD_INPUT;

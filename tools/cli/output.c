@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "read/decoder.h"
 
 #define LINK_LIMIT 40
 
@@ -73,6 +74,26 @@ static bool is_input(const struct stat *output, char *const *inputs, int input_c
 			return true;
 	}
 	return false;
+}
+
+static bool is_recording(const char *path)
+{
+	char magic[DECODER_MAGIC_SIZE + 1] = "";
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return false;
+	bool has_magic = fread(magic, DECODER_MAGIC_SIZE, 1, file) == 1;
+	fclose(file);
+	return has_magic &&
+	       (strcmp(magic, NATIVE_MAGIC) == 0 || strcmp(magic, TARANTOOL_MAGIC) == 0);
+}
+
+bool output_spares_recordings(const char *path)
+{
+	if (is_standard_output(path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+	    !is_recording(path))
+		return true;
+	return !cli_fail("%s: this is a recording; choose another file with -o", path);
 }
 
 bool output_check(const char *path, char *const *inputs, int input_count)

@@ -16,7 +16,10 @@ struct output {
  * read. `-` is standard output, or input. In all of these, false follows a message. */
 bool output_check(const char *path, char *const *inputs, int input_count);
 
-/* Checks the same, and opens output->file. One of the next two must follow if it succeeds. */
+/* For an output that is no recording itself: in `-o *.bin`, the first input would be lost. */
+bool output_spares_recordings(const char *path);
+
+/* Does output_check, and opens output->file. One of the next two must follow if it succeeds. */
 bool output_open(struct output *output, const char *path, char *const *inputs, int input_count);
 bool output_commit(struct output *output);
 void output_discard(struct output *output);

@@ -123,7 +123,8 @@ static void add_rest(struct builder *builder)
 	const struct heap *heap = builder->heap;
 	const struct snapshot *snapshot = heap->snapshot;
 	uint32_t internal = descend(builder, 0, "VM structures");
-	struct branch *garbage = builder->branches->pdata[descend(builder, 0, "garbage")];
+	uint32_t garbage_node = descend(builder, 0, "garbage");
+	struct branch *garbage = builder->branches->pdata[garbage_node];
 
 	for (guint i = 0; i < snapshot->internals->len; i++) {
 		const struct internal *item =

@@ -123,8 +123,16 @@ static uint32_t node_of_site(struct builder *builder, site_id site)
 	node_id id = symbols_site(builder->symbols, site)->node;
 	if (place_node_of_site(builder->symbols, site).value)
 		return builder->nodes[id.value];
-	uint32_t host = shared_child(builder, 0, (struct place){{0}, 0});
-	return id.value ? shared_child(builder, host, place_of_node(builder->symbols, id)) : host;
+	/* A stack with nothing to charge hangs from `host`. */
+	g_autoptr(GArray) stack = g_array_new(false, false, sizeof id);
+	for (; id.value; id = symbols_node(builder->symbols, id)->parent)
+		g_array_append_val(stack, id);
+	uint32_t node = shared_child(builder, 0, (struct place){{0}, 0});
+	for (guint i = stack->len; i-- > 0;)
+		node = shared_child(
+			builder, node,
+			place_of_node(builder->symbols, g_array_index(stack, node_id, i)));
+	return node;
 }
 
 static void add_site(struct builder *builder, site_id id)
@@ -141,8 +149,9 @@ static void add_site(struct builder *builder, site_id id)
 	const struct site *site = symbols_site(builder->symbols, id);
 	sample.node = node_of_site(builder, id);
 	sample.category = *site->category ? site->category : NULL;
-	if (builder->has_kinds && id.value != builder->profile->before_start.value)
-		sample.kind = block_kind_name(site->kind);
+	if (site->has_state ||
+	    (builder->has_kinds && id.value != builder->profile->before_start.value))
+		sample.kind = site_kind_name(site);
 	tree_add_sample(builder->tree, &sample);
 }
 

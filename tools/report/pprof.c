@@ -18,6 +18,7 @@
 struct encoder {
 	FILE *out;
 	const struct tree *tree;
+	bool cpu;
 	z_stream gzip;
 	GByteArray *batch;
 	GHashTable *strings; /* -> index */
@@ -85,10 +86,11 @@ static void set_times(Pprof__Profile *part, const struct profile *profile)
 		int64_t duration = (int64_t)((recording->end.microseconds - from) * 1000);
 		part->duration_nanos = MAX(part->duration_nanos, duration);
 		const char *note = recording_note(recording, "started");
-		guint64 seconds;
-		if (!note || !g_ascii_string_to_unsigned(note, 10, 1, UINT32_MAX, &seconds, NULL))
+		guint64 started; /* in microseconds */
+		if (!note ||
+		    !g_ascii_string_to_unsigned(note, 10, 1, INT64_MAX / 1000, &started, NULL))
 			continue;
-		int64_t start = (int64_t)((seconds * G_USEC_PER_SEC + from) * 1000);
+		int64_t start = (int64_t)((started + from) * 1000);
 		part->time_nanos = part->time_nanos ? MIN(part->time_nanos, start) : start;
 	}
 }
@@ -104,7 +106,7 @@ static void write_settings(struct encoder *encoder, const struct profile *profil
 		Pprof__ValueType type = value_type(encoder, measure->pprof_name, measure->unit);
 		WRITE_ONE(encoder, sample_types, &type);
 	}
-	bool cpu = profile && profile->type == STREAM_CPU;
+	bool cpu = encoder->cpu;
 	Pprof__ValueType period = cpu ? value_type(encoder, "cpu", UNIT_NANOSECONDS)
 				      : value_type(encoder, "space", UNIT_BYTES);
 	Pprof__Profile part = PPROF__PROFILE__INIT;
@@ -199,7 +201,8 @@ static void add_label(struct encoder *encoder, Pprof__Sample *sample, const char
 	label->text = string_index(encoder, text);
 }
 
-/* A built-in at the end of a stack becomes a label, so that `flat` is what `top` says. */
+/* A built-in at the end of a stack becomes a label, so that `flat` is what `top` says.
+ * In a CPU profile those frames, a C stack among them, are what one looks for. */
 static void write_sample(struct encoder *encoder, const struct tree_sample *from, uint32_t *stack)
 {
 	const struct tree *tree = encoder->tree;
@@ -214,7 +217,7 @@ static void write_sample(struct encoder *encoder, const struct tree_sample *from
 	sample.values = values;
 	sample.locations = stack;
 	sample.labels = labels;
-	uint32_t node = tree_charged_node(tree, from->node);
+	uint32_t node = encoder->cpu ? from->node : tree_charged_node(tree, from->node);
 	add_label(encoder, &sample, "kind", from->kind);
 	add_label(encoder, &sample, "category", from->category);
 	if (node != from->node)
@@ -231,6 +234,7 @@ void pprof_write(FILE *out, const struct subject *subject)
 	struct encoder encoder = {
 		.out = out,
 		.tree = tree,
+		.cpu = subject->profile && subject->profile->type == STREAM_CPU,
 		.batch = g_byte_array_new(),
 		.strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
 	if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY,

@@ -43,10 +43,11 @@ const share = value => format.percent(value, measure().total);
 const figureAndShare = value => `${figure(value)} (${share(value)})`;
 const nothingNote = () => element("p.note", `${measure().title}: nothing.`);
 
-// A cell whose background is as wide as its share.
+// A cell with a bar behind it, which the column's largest fills.
 function barCell(value, index, largest) {
   const cell = element("td.number.meter", value ? figure(value, index) : "");
   cell.style.setProperty("--share", `${largest ? 100 * value / largest : 0}%`);
+  if (value) cell.title = `${format.percent(value, data.measures[index].total)} of all`;
   return cell;
 }
 

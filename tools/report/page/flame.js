@@ -1,31 +1,37 @@
 // The flame graph: callers above what they call, each as wide as its share.
 const flame = (() => {
   const ROW_HEIGHT = 20;
-  const DRAWN_LIMIT = 1500; // frames at a time; narrower ones appear on zooming in
+  const DRAWN_LIMIT = 1000; // frames at a time; narrower ones appear on zooming in
   let chart, root, zoomPath = [];
+
+  // Siblings with one key are drawn as one frame.
+  const step = (name, frame) => ({ name, frame, key: `${frame.type} ${name}` });
+
+  // Without stacks, files and functions give the graph its depth.
+  function stepsTo(frame) {
+    const last = step(state.by === "lines" ? frame.label : functionLabel(frame), frame);
+    if (profile?.hasStacks !== false || frame.file === null) return [last];
+    const file = step(frame.file, { type: "file", file: frame.file, path: frame.path });
+    return state.by === "lines" && frame.line
+      ? [file, step(functionLabel(frame), { ...frame, line: frame.firstLine }), last] : [file, last];
+  }
 
   // Sums the stacks by the chosen measure and grouping.
   function buildTree() {
-    const top = { name: "all", frame: { type: "root", file: null }, value: 0, self: 0, byName: new Map() };
-    const all = [top], targets = [top];
-    const child = (parent, name, frame) => {
-      const key = `${frame.type} ${name}`;
-      parent.byName ??= new Map();
-      if (!parent.byName.has(key)) {
-        all.push({ name, key, frame, parent, value: 0, self: 0 });
-        parent.byName.set(key, all.at(-1));
-      }
-      return parent.byName.get(key);
+    const all = [], steps = new Map();
+    const add = (parent, { name, frame, key }) => {
+      all.push({ name, frame, key, parent, value: 0, self: 0, byKey: null, children: null });
+      return all.at(-1);
     };
-    eachNode((number, frame, self) => {
-      let parent = targets[number];
-      // Without stacks, files and functions give the graph its depth.
-      if (profile?.hasStacks === false && parent === top && frame.file !== null) {
-        parent = child(top, frame.file, { type: "file", file: frame.file });
-        if (state.by === "lines" && frame.line && functionLabel(frame) !== frame.label)
-          parent = child(parent, functionLabel(frame), { ...frame, line: frame.firstLine });
-      }
-      const node = child(parent, state.by === "lines" ? frame.label : functionLabel(frame), frame);
+    const child = (parent, to) => {
+      parent.byKey ??= new Map();
+      if (!parent.byKey.has(to.key)) parent.byKey.set(to.key, add(parent, to));
+      return parent.byKey.get(to.key);
+    };
+    const top = add(null, step("all", { type: "root", file: null })), targets = [top];
+    eachNode((parent, frame, self) => {
+      if (!steps.has(frame)) steps.set(frame, stepsTo(frame));
+      const node = steps.get(frame).reduce(child, targets[parent]);
       node.self += valueOf(self);
       targets.push(node);
     });
@@ -50,23 +56,32 @@ const flame = (() => {
     return `hsl(${10 + hash(frame.file ?? frame.name) % 40} 90% ${68 + hash(frame.name ?? "") % 10}%)`;
   }
 
+  const foldedValue = () => valueOf(data.folded.values);
   const lineOf = frame => state.by === "lines" ? frame.line : frame.firstLine;
+
+  // Lines are folded one by one, so a function may have more in what its callers folded.
+  function amount(node, value = node.value) {
+    let above = state.by === "functions" ? node.parent : null;
+    while (above && !above.children.some(child => child.frame === FOLDED && child !== node)) above = above.parent;
+    return (above ? "at least " : "") + figureAndShare(value);
+  }
 
   function describe(event) {
     const node = event.target.closest(".frame")?.__data__.data;
     if (!node) return tip.hide();
     const own = node.self + d3.sum(node.children ?? [], child => child.frame.type === "kind" ? child.value : 0);
     const code = sourceLine(node.frame, lineOf(node.frame));
-    tip.show(event, element("b", node.name), code && element("code", code),
-      tip.pairs([[measure().title, figureAndShare(node.value)],
-        ...own > 0 && own < node.value ? [["Of that, here", figureAndShare(own)]] : []]));
+    tip.show(event, element("b", node.name),
+      node.frame.path !== node.frame.file && node.frame.path && element("div.faint", node.frame.path), code && element("code", code),
+      tip.pairs([[measure().title, amount(node)],
+        ...own > 0 && own < node.value ? [["Of that, here", amount(node, own)]] : []]));
   }
 
   // Sets the narrowest frame that is drawn when `node` fills the width.
   function limitFrames(node) {
-    const values = Float64Array.from(node.descendants(), below => below.data.value).sort();
+    const values = new Float64Array(node.descendants().map(below => below.data.value)).sort();
     const cut = values.length > DRAWN_LIMIT ? values[values.length - DRAWN_LIMIT] : 0;
-    chart.minFrameSize(Math.max(1, Math.min(cut / node.data.value, 0.5) * chart.width()));
+    chart.minFrameSize(Math.max(1.5, Math.min(cut / node.data.value, 0.5) * chart.width()));
   }
 
   function zoomTo(node) {
@@ -77,24 +92,26 @@ const flame = (() => {
   function showZoom(node) {
     zoomPath = node.ancestors().reverse().slice(1).map(above => above.data.key);
     if (node === root) {
-      $("zoomed").replaceChildren(element("span.hint", "Click a frame to zoom in. Callers are above what they call."));
+      $("zoomed").replaceChildren(element("span.hint", "Click a frame to zoom in. ",
+        profile ? "Callers are above what they call." : "Holders are above what they keep alive.",
+        foldedValue() > 0 && ` Small stacks that hold ${share(foldedValue())} are folded away; see below the graph.`));
       return;
     }
     const inSource = node.ancestors().find(above => above.data.frame.source)?.data.frame;
     $("zoomed").replaceChildren(...[
       button("button.action.reset", () => zoomTo(root), "Reset zoom"),
       inSource && button("button.action.open", () => source.open(inSource, lineOf(inSource)), "Show source"),
-      element("b", node.data.name), element("span", figureAndShare(node.data.value)),
+      element("b", node.data.name), element("span", amount(node.data)),
     ].filter(Boolean));
   }
 
   function describeFolding() {
-    const { stacks, of, values } = data.folded;
+    const { stacks, of } = data.folded;
     const advice = profile?.hasStacks === false && profile.timelines.length > 0
       ? "This recording has no stacks, so lines are grouped by file and function. Record with --stack to see callers. " : "";
     return advice + (stacks === 0 ? "" :
       `${format.count(stacks)} of ${format.count(of)} stacks were too small or too deep to keep in this page. ` +
-      `They hold ${figureAndShare(valueOf(values))}, and are drawn as ${FOLDED.name} under their nearest caller. ` +
+      `They hold ${figureAndShare(foldedValue())}, and are drawn as ${FOLDED.name} under their nearest caller. ` +
       "The table and the source count them; --format pprof and folded keep them all.");
   }
 
@@ -113,9 +130,10 @@ const flame = (() => {
     chart = flamegraph.default().width($("flame").clientWidth).cellHeight(ROW_HEIGHT).inverted(true)
       .resetHeightOnZoom(true).transitionDuration(0).minFrameSize(Infinity).setColorMapper(colour)
       .tooltip(Object.assign(() => {}, { show() {}, hide: tip.hide }))
-      .setSearchMatch(node => node.depth > 0 && isMatch(node.data.name))
+      .setSearchMatch(node => node.depth > 0 && (isMatch(node.data.name) || isMatch(node.data.frame.path ?? "")))
       .setSearchHandler((found, sum) => {
-        $("matches").textContent = !state.search ? "" : found.length ? `Matches: ${figureAndShare(sum)}` : "No match";
+        $("matches").textContent = !state.search ? "" : !found.length ? "No match"
+          : `Matches: ${foldedValue() ? "at least " : ""}${figureAndShare(sum)}`;
       })
       .onClick(showZoom);
     // Nothing is wide enough to be drawn until the zoom has been restored.

@@ -37,6 +37,7 @@ function drawHead() {
   document.title = `${$("name").textContent} \u2013 luajit-memprof`;
   $("facts").textContent = facts().join(" \u00b7 ");
   $("version").textContent = `luajit-memprof ${data.version}`;
+  document.querySelector("[data-view=source]").hidden = !profile;
   const findings = data.findings.map(finding => finding.text);
   if (profile?.complete === false) findings.unshift("The recording is cut off. It is shown as far as it goes.");
   $("findings").append(...findings.map(text => element("p", text)));
@@ -97,5 +98,6 @@ drawHead();
 listen();
 timeline.draw();
 choose({});
-// The library draws in the two frames that follow. This entry is for benchmarks.
-requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(() => performance.mark("drawn"))));
+// For tests and benchmarks. The library draws in transitions, which end before this one.
+d3.transition().duration(0).on("end", () =>
+  requestAnimationFrame(() => setTimeout(() => performance.mark("drawn"))));

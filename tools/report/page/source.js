@@ -12,12 +12,16 @@ const source = (() => {
     frame.source.rows.set(frame.line, { self: add(before.self, self), total: add(before.total, total) });
   }
 
+  // The chosen measure, after the count that goes with it.
+  const margin = () => [{ bytes: "count", live: "live-count" }[measure().name], measure().name]
+    .map(name => data.measures.findIndex(other => other.name === name)).filter(index => index >= 0);
+
   const weight = file => d3.sum(file.rows.values(), row => valueOf(row.self));
 
   function lineRow(number, text, largest) {
     const row = current.rows.get(number) ?? { self: [], total: [] };
     const node = element("tr",
-      ...measureOrder.map(index => barCell(valueOf(row.self, index), index, largest[index])),
+      ...margin().map(index => barCell(valueOf(row.self, index), index, largest[index])),
       element("td.number.faint", valueOf(row.total) > valueOf(row.self) && figure(valueOf(row.total))),
       element("td.number.faint.line", String(number)), element("td.code", text));
     node.classList.toggle("hot", valueOf(row.self) > 0);
@@ -31,7 +35,7 @@ const source = (() => {
       for (let line = first; line <= Math.min(last, first + PLAIN_LIMIT); line++) current.unfolded.add(line);
       drawListing();
     }, `Show lines ${first} to ${Math.min(last, first + PLAIN_LIMIT)}`));
-    cell.colSpan = measureOrder.length + 3;
+    cell.colSpan = margin().length + 3;
     return element("tr.gap", cell);
   }
 
@@ -51,7 +55,7 @@ const source = (() => {
       while (number < lines.length && !shown.has(number + 1)) number++;
       body.append(gapRow(first, number));
     }
-    const titles = [...measureOrder.map(index => data.measures[index].title), "With callees", ""];
+    const titles = [...margin().map(index => data.measures[index].title), "With callees", ""];
     $("matches").textContent = state.search ? `Lines: ${format.count(matches.length)}` : "";
     $("listing").replaceChildren(element("table", element("thead", element("tr",
       ...titles.map(title => element("th.number", title)), element("th", current.name))), body));
@@ -67,7 +71,7 @@ const source = (() => {
     current ??= files[0];
     $("files").replaceChildren(...files.map(file => {
       const choice = button("button", () => open({ source: file }, 0),
-        element("span.name", file.name), element("span.number", figure(weight(file))));
+        element("span.name", briefName(file.name)), element("span.number", figure(weight(file))));
       choice.ariaPressed = file === current;
       choice.title = file.name;
       return choice;
