@@ -300,6 +300,11 @@ describe("export #tools", function()
       assert.equal("640\n", t.ok({ "stat", "-c%a", folder .. "/real" }).stdout)
     end)
 
+    it("writes no snapshot from a file that ends before its type", function()
+      local folder = t.tempdir { ["in.bin"] = "ljs" }
+      refused("needs a heap snapshot", t.memprof .. " export -o out.heapsnapshot in.bin", folder)
+    end)
+
     it("names what stands in the way", function()
       local command = ("%s export --format html %s -o "):format(t.memprof, phases)
       refused("No such file or directory", command .. "missing/out", t.tempdir())

@@ -85,6 +85,9 @@ static bool choose_value(struct tree *tree)
 
 static bool write_subject(const struct format *format, const struct subject *subject, FILE *out)
 {
+	/* A file that is cut off before it says its type is read as an empty profile. */
+	if (!format->write)
+		return !cli_fail("%s: %s needs a heap snapshot", subject->name, format->name);
 	if (!choose_value(subject->tree))
 		return false;
 	/* The other formats carry these themselves. */

@@ -37,7 +37,7 @@ static struct amounts *sum_nodes(const struct tree *tree)
 static uint16_t *rank_nodes(const struct tree *tree, const struct amounts *totals, size_t *counts)
 {
 	uint16_t *ranks = g_new0(uint16_t, tree->nodes->len);
-	g_autofree uint32_t *depths = g_new0(uint32_t, tree->nodes->len);
+	uint32_t *depths = g_new0(uint32_t, tree->nodes->len);
 	for (uint32_t node = 1; node < tree->nodes->len; node++) {
 		uint32_t parent = tree_node(tree, node)->parent;
 		depths[node] = depths[parent] + 1;
@@ -48,6 +48,7 @@ static uint16_t *rank_nodes(const struct tree *tree, const struct amounts *total
 		ranks[node] = MAX(rank, ranks[parent]);
 		counts[ranks[node]]++;
 	}
+	g_free(depths);
 	return ranks;
 }
 

@@ -96,7 +96,7 @@ static void add_nodes(struct builder *builder)
 {
 	const struct symbols *symbols = builder->symbols;
 	uint32_t count = symbols_node_count(symbols);
-	g_autofree bool *needed = g_new0(bool, count);
+	bool *needed = g_new0(bool, count);
 	for (site_id site = {0}; site.value < symbols_site_count(symbols); site.value++) {
 		if (!is_counted(profile_counts(builder->profile, site)) ||
 		    !place_node_of_site(symbols, site).value)
@@ -116,6 +116,7 @@ static void add_nodes(struct builder *builder)
 				? shared_child(builder, parent, place)
 				: tree_add_node(builder->tree, parent, frame_of(builder, place));
 	}
+	g_free(needed);
 }
 
 static uint32_t node_of_site(struct builder *builder, site_id site)

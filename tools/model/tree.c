@@ -90,7 +90,7 @@ void tree_walk(const struct tree *tree, void (*visit)(uint32_t node, bool enteri
 	struct links {
 		uint32_t child, sibling;
 	};
-	g_autofree struct links *links = g_new0(struct links, tree->nodes->len);
+	struct links *links = g_new0(struct links, tree->nodes->len);
 	for (uint32_t node = tree->nodes->len - 1; node > 0; node--) {
 		struct links *parent = &links[tree_node(tree, node)->parent];
 		links[node].sibling = parent->child;
@@ -105,6 +105,7 @@ void tree_walk(const struct tree *tree, void (*visit)(uint32_t node, bool enteri
 		}
 		node = next;
 	}
+	g_free(links);
 }
 
 uint32_t tree_charged_node(const struct tree *tree, uint32_t node)

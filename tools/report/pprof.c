@@ -249,9 +249,10 @@ void pprof_write(FILE *out, const struct subject *subject)
 	}
 	write_mapping(&encoder);
 	write_locations(&encoder);
-	g_autofree uint32_t *stack = g_new(uint32_t, tree->nodes->len);
+	uint32_t *stack = g_new(uint32_t, tree->nodes->len);
 	for (size_t i = 0; i < tree->samples->len; i++)
 		write_sample(&encoder, tree_sample(tree, i), stack);
+	g_free(stack);
 	compress_batch(&encoder, Z_FINISH);
 	deflateEnd(&encoder.gzip);
 	g_byte_array_unref(encoder.batch);
