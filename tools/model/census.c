@@ -204,20 +204,11 @@ static void label_program(struct taker *taker)
 	}
 }
 
-/* A C function's symbol and address change with how its library is built. */
-static char *name_outside_lua(const struct symbols *symbols, function_id id)
-{
-	const struct function *function = symbols_function(symbols, id);
-	const char *library = symbols_chunk(symbols, function->chunk)->name;
-	if (function->kind != FUNCTION_C || (!*function->name && !*library))
-		return place_function_name(symbols, id);
-	return *function->name ? g_strdup(function->name) : g_path_get_basename(library);
-}
-
 static struct census_function *find_entry(struct taker *taker, struct place place,
 					  const struct code_function *code)
 {
 	struct census *census = taker->census;
+	const struct symbols *symbols = taker->profile->symbols;
 	if (code) {
 		struct label *label = g_hash_table_lookup(taker->labels, code);
 		if (!label->entry) {
@@ -227,8 +218,10 @@ static struct census_function *find_entry(struct taker *taker, struct place plac
 		}
 		return label->entry;
 	}
-	g_autofree char *text = name_outside_lua(taker->profile->symbols, place.function);
-	const char *name = census_text(census, text);
+	g_autofree char *text = place_function_name(symbols, place.function);
+	/* Whether a C function's symbol is known depends on how its library was built. */
+	const char *lua_name = symbols_function(symbols, place.function)->name;
+	const char *name = census_text(census, *lua_name ? lua_name : text);
 	name = *name ? name : census_text(census, NAMELESS);
 	struct census_function *entry = g_hash_table_lookup(taker->others, name);
 	if (!entry) {
@@ -277,14 +270,21 @@ static struct census_line *find_line(struct taker *taker, struct place place)
 	return &g_array_index(lines, struct census_line, index - 1);
 }
 
+/* A C function that Lua has no name for is the host's, such as the one that starts a script. */
+static bool is_of_the_program(const struct symbols *symbols, function_id id)
+{
+	const struct function *function = symbols_function(symbols, id);
+	return id.value && function->kind != FUNCTION_PLACE &&
+	       (function->kind != FUNCTION_C || *function->name);
+}
+
 static struct figures steady_figures(const struct profile *profile, site_id site)
 {
 	const struct symbols *symbols = profile->symbols;
 	struct counts counts = *profile_counts(profile, site);
 	uint32_t kind = symbols_site(symbols, site)->kind;
-	function_id function = place_of_site(symbols, site).function;
-	if (!function.value || symbols_function(symbols, function)->kind == FUNCTION_PLACE ||
-	    kind == KIND_REPEATED_STRING)
+	if (kind == KIND_REPEATED_STRING ||
+	    !is_of_the_program(symbols, place_of_site(symbols, site).function))
 		return (struct figures){0};
 	if (kind == KIND_STACK)
 		counts.allocated_bytes -= counts.realloc_new_bytes;

@@ -197,6 +197,13 @@ static bool only_movables_grew(const GArray *changes, guint first)
 	return grew;
 }
 
+/* A line's fingerprint with that of the line before it, or after it. */
+static gpointer with_neighbour(const struct census_line *line, bool after)
+{
+	uint32_t side = after ? (line->context & 0xff) | 1u << 16 : line->context & 0xff00;
+	return GSIZE_TO_POINTER((gsize)line->fingerprint << 32 | side);
+}
+
 /* Takes from `old` the lines that are still there, and only count nothing any more. */
 static void take_idle_lines(GArray *changes, const struct census_function *before, GPtrArray *old,
 			    const GArray *code)
@@ -204,14 +211,13 @@ static void take_idle_lines(GArray *changes, const struct census_function *befor
 	g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < code->len; i++) {
 		struct census_line line = census_describe(code, i);
-		g_hash_table_add(present,
-				 GSIZE_TO_POINTER((gsize)line.fingerprint << 32 | line.context));
+		g_hash_table_add(present, with_neighbour(&line, false));
+		g_hash_table_add(present, with_neighbour(&line, true));
 	}
 	for (guint i = 0; i < old->len; i++) {
 		const struct census_line *line = old->pdata[i];
-		if (line &&
-		    g_hash_table_contains(present, GSIZE_TO_POINTER((gsize)line->fingerprint << 32 |
-								    line->context)))
+		if (line && (g_hash_table_contains(present, with_neighbour(line, false)) ||
+			     g_hash_table_contains(present, with_neighbour(line, true))))
 			add_change(changes, before, g_steal_pointer(&old->pdata[i]), NULL);
 	}
 }
