@@ -1,7 +1,5 @@
 #include "model/leaks.h"
 
-#include <string.h>
-
 #include "model/place.h"
 
 enum {
@@ -12,54 +10,68 @@ enum {
 	SMALLEST_DOUBLING = 1024,
 };
 
-struct key {
-	node_id node;
-	struct place place;
-	uint32_t kind;
+/* The watches of one stack form a list, by kind. A link is a watch's number plus one. */
+struct link {
+	uint32_t kind, next;
 };
 
 struct leaks {
-	bool by_line;
-	GHashTable *watches; /* struct key -> its number */
+	GHashTable *lines; /* by line: struct place -> the node that stands for all of its stacks */
+	GArray *firsts;    /* uint32_t: a link, for each node */
+	GArray *links;     /* struct link, for each watch */
 };
-
-static guint key_hash(gconstpointer data)
-{
-	const struct key *key = data;
-	return (key->node.value + place_hash(&key->place)) * KIND_COUNT + key->kind;
-}
-
-static gboolean key_equal(gconstpointer a, gconstpointer b)
-{
-	return memcmp(a, b, sizeof(struct key)) == 0;
-}
 
 struct leaks *leaks_new(bool by_line)
 {
-	struct leaks leaks = {by_line, g_hash_table_new_full(key_hash, key_equal, g_free, NULL)};
+	struct leaks leaks = {
+		.lines = by_line ? g_hash_table_new_full(place_hash, place_equal, g_free, NULL)
+				 : NULL,
+		.firsts = g_array_new(false, true, sizeof(uint32_t)),
+		.links = g_array_new(false, false, sizeof(struct link)),
+	};
 	return g_memdup2(&leaks, sizeof leaks);
 }
 
 void leaks_free(struct leaks *leaks)
 {
-	g_hash_table_unref(leaks->watches);
+	g_clear_pointer(&leaks->lines, g_hash_table_unref);
+	g_array_unref(leaks->firsts);
+	g_array_unref(leaks->links);
 	g_free(leaks);
 }
 
-static uint32_t watch_of(struct leaks *leaks, const struct symbols *symbols, site_id id)
+static node_id stack_of(struct leaks *leaks, const struct symbols *symbols, site_id site)
 {
-	const struct site *site = symbols_site(symbols, id);
-	struct key key = {.kind = site->kind};
-	if (leaks->by_line)
-		key.place = place_of_site(symbols, id);
-	else
-		key.node = site->node;
-	gpointer number;
-	if (!g_hash_table_lookup_extended(leaks->watches, &key, NULL, &number)) {
-		number = GUINT_TO_POINTER(g_hash_table_size(leaks->watches));
-		g_hash_table_insert(leaks->watches, g_memdup2(&key, sizeof key), number);
+	if (!leaks->lines)
+		return symbols_site(symbols, site)->node;
+	node_id node = place_node_of_site(symbols, site);
+	struct place place = place_of_node(symbols, node);
+	gpointer first;
+	if (g_hash_table_lookup_extended(leaks->lines, &place, NULL, &first))
+		return (node_id){GPOINTER_TO_UINT(first)};
+	g_hash_table_insert(leaks->lines, g_memdup2(&place, sizeof place),
+			    GUINT_TO_POINTER(node.value));
+	return node;
+}
+
+static uint32_t watch_of(struct leaks *leaks, const struct symbols *symbols, site_id site)
+{
+	uint32_t node = stack_of(leaks, symbols, site).value,
+		 kind = symbols_site(symbols, site)->kind;
+	kind = kind < KIND_COUNT ? kind : KIND_OTHER;
+	if (node >= leaks->firsts->len)
+		g_array_set_size(leaks->firsts, symbols_node_count(symbols));
+	uint32_t *first = &g_array_index(leaks->firsts, uint32_t, node);
+	for (uint32_t next = *first; next;) {
+		const struct link *link = &g_array_index(leaks->links, struct link, next - 1);
+		if (link->kind == kind)
+			return next - 1;
+		next = link->next;
 	}
-	return GPOINTER_TO_UINT(number);
+	struct link link = {kind, *first};
+	g_array_append_val(leaks->links, link);
+	*first = leaks->links->len;
+	return *first - 1;
 }
 
 static void add_watch(const struct profile *profile, site_id site, GArray *numbers, void *data)
@@ -162,8 +174,7 @@ GArray *leaks_list(struct leaks *leaks, const struct profile *profile, const str
 			continue;
 		uint32_t number = watch_of(leaks, symbols, id);
 		if (!positions[number]) {
-			struct leak leak = {.node = leaks->by_line ? place_node_of_site(symbols, id)
-								   : site->node,
+			struct leak leak = {.node = stack_of(leaks, symbols, id),
 					    .kind = site->kind,
 					    .watch = profile_watch(profile, number)};
 			leak.trend = judge(&leak, profile);

@@ -263,6 +263,8 @@ static void book_any(struct ledger *ledger, const struct event *events, size_t c
 		book(ledger, events, count, PREFETCHING);
 	else if (features == WATCHING)
 		book(ledger, events, count, WATCHING);
+	else if (features == (WATCHING | PREFETCHING))
+		book(ledger, events, count, WATCHING | PREFETCHING);
 	else
 		book(ledger, events, count, features);
 }

@@ -25,10 +25,10 @@ static inline bool place_passes_cost_on(enum function_kind kind)
 }
 
 /* The innermost frame that is no built-in, or 0 if there is none. */
-node_id place_charged_node(const struct symbols *symbols, node_id node);
+node_id place_charged_node(const struct symbols *symbols, node_id id);
 node_id place_node_of_site(const struct symbols *symbols, site_id site);
 struct place place_of_site(const struct symbols *symbols, site_id site);
-struct place place_of_node(const struct symbols *symbols, node_id node);
+struct place place_of_node(const struct symbols *symbols, node_id id);
 
 /* Whether it is the compiler, the collector, the string table or the scratch buffer. */
 bool place_is_of_the_vm(const struct symbols *symbols, struct place place);
@@ -38,7 +38,7 @@ char *place_name(const struct symbols *symbols, struct place place);
 /* "M.decode (a.lua:3)", or as place_name if the function has no name or the place no line. */
 char *place_frame_name(const struct symbols *symbols, struct place place);
 /* "M.decode", "string.rep", "JIT compiler"; "a.lua:1", where it starts, if it has no name. */
-char *place_function_name(const struct symbols *symbols, function_id function);
+char *place_function_name(const struct symbols *symbols, function_id id);
 
 /* The file of a Lua function, as place_chunk_file has it; NULL for any other. */
 char *place_file(const struct symbols *symbols, struct place place);

@@ -14,11 +14,21 @@ struct level {
 	double least; /* in this era */
 };
 
+/* The first part ends 18 eras before the last. */
+#define ERAS_KEPT 24
+
+struct past {
+	float *least; /* for each watch that there was in that era */
+	guint count;
+};
+
 struct watches {
 	const struct profile *profile;
-	GArray *levels;  /* struct level, for each watch */
-	GArray *pasts;   /* the least of recent eras, for each watch */
-	GArray *members; /* uint32_t: lists of watches, each ended by WATCHES_END */
+	GArray *levels; /* struct level, for each watch */
+	struct past pasts[ERAS_KEPT];
+	GArray *members;                 /* uint32_t: lists of watches, each ended by WATCHES_END */
+	GArray *answer;                  /* of watches_of */
+	double (*shares)[HISTORY_PARTS]; /* at the end: how much of each era lies in each part */
 	uint32_t era;
 	uint64_t era_starts[ERA_LIMIT + 1]; /* in allocations */
 };
@@ -26,6 +36,8 @@ struct watches {
 #define WATCHES_END UINT32_MAX
 /* The list of a site that has not been asked for its watches; it is empty. */
 #define WATCHES_UNKNOWN 0
+/* A list of one watch, the usual case, is not stored: it is this plus the watch's number. */
+#define WATCHES_ONE (1u << 31)
 
 void watches_init(struct watches *watches, const struct profile *profile);
 void watches_clear(struct watches *watches);
@@ -43,25 +55,47 @@ void watches_add_survivor(const struct watches *watches, uint32_t list, uint32_t
 			  GArray *results);
 
 #define WATCHES_EACH(number, watches, list)                                                        \
-	for (const uint32_t *number = &g_array_index((watches)->members, uint32_t, list);          \
+	for (const uint32_t *number =                                                              \
+		     (list) >= WATCHES_ONE ? (uint32_t[]){(list)-WATCHES_ONE, WATCHES_END}         \
+					   : &g_array_index((watches)->members, uint32_t, list);   \
 	     *number != WATCHES_END; number++)
+
+static inline struct level *watches_level(struct watches *watches, uint32_t number)
+{
+	return &g_array_index(watches->levels, struct level, number);
+}
+
+static inline void level_gain(struct level *level, double bytes)
+{
+	level->bytes += bytes;
+	level->most = MAX(level->most, level->bytes);
+}
+
+static inline void level_lose(struct level *level, double bytes)
+{
+	level->bytes -= bytes;
+	level->least = MIN(level->least, level->bytes);
+}
+
+static inline void watches_change(struct watches *watches, uint32_t list, double bytes,
+				  void (*change)(struct level *level, double bytes))
+{
+	if (G_LIKELY(list >= WATCHES_ONE)) {
+		change(watches_level(watches, list - WATCHES_ONE), bytes);
+		return;
+	}
+	WATCHES_EACH (number, watches, list)
+		change(watches_level(watches, *number), bytes);
+}
 
 static inline void watches_gain(struct watches *watches, uint32_t list, double bytes)
 {
-	WATCHES_EACH (number, watches, list) {
-		struct level *level = &g_array_index(watches->levels, struct level, *number);
-		level->bytes += bytes;
-		level->most = MAX(level->most, level->bytes);
-	}
+	watches_change(watches, list, bytes, level_gain);
 }
 
 static inline void watches_lose(struct watches *watches, uint32_t list, double bytes)
 {
-	WATCHES_EACH (number, watches, list) {
-		struct level *level = &g_array_index(watches->levels, struct level, *number);
-		level->bytes -= bytes;
-		level->least = MIN(level->least, level->bytes);
-	}
+	watches_change(watches, list, bytes, level_lose);
 }
 
 /* A realloc is one step: no watch sees both of its blocks, or neither. */

@@ -4,7 +4,7 @@
 
 #include "report/summary.h"
 
-/* A line with this share of the whole profile stands out. */
+/* A line with a twentieth of the whole profile stands out. */
 #define HOT_SHARE 20
 
 static enum row_order order_of(const struct profile *profile)
@@ -155,8 +155,8 @@ static void print_line(struct pen *pen, uint64_t line, const struct counts *coun
 	}
 	pen->printed = line;
 	print_margin(pen->out, pen->profile, counts, pen->style);
-	g_autofree char *text =
-		text_for_source(line <= pen->line_count ? pen->source->lines[line - 1] : "");
+	bool known = pen->source && line <= pen->line_count;
+	g_autofree char *text = text_for_source(known ? pen->source->lines[line - 1] : "");
 	fprintf(pen->out, " %s%6" PRIu64 " |%s%s%s\n", style_on(pen->style, TINT_FAINT), line,
 		style_off(pen->style, TINT_FAINT), *text ? " " : "", text);
 }
@@ -172,20 +172,18 @@ void annotate_print(FILE *out, const struct profile *profile, const struct sheet
 		    int context, const struct style *style)
 {
 	print_heading(out, profile, sheet, style);
-	struct pen pen = {
-		out, profile, style, sheet->source, sheet->source ? sheet->source->line_count : 0,
-		0};
-	int64_t around = context < 0 ? UINT32_MAX : (int64_t)context;
+	struct pen pen = {.out = out, .profile = profile, .style = style, .source = sheet->source};
+	pen.line_count = sheet->source ? sheet->source->line_count : 0;
+	int64_t around = context < 0 ? UINT32_MAX : (int64_t)context, reach = 0;
 	for (guint i = 0; i < sheet->rows->len; i++) {
 		const struct row *row = sheet->rows->pdata[i];
-		const struct row *next =
-			i + 1 < sheet->rows->len ? sheet->rows->pdata[i + 1] : NULL;
 		int64_t line = row->line;
+		print_plain_lines(&pen, 1, MIN(reach, line - 1));
 		print_plain_lines(&pen, line - around, line - 1);
 		print_line(&pen, row->line, &row->self);
-		print_plain_lines(&pen, line + 1,
-				  next ? MIN(line + around, next->line - 1) : line + around);
+		reach = line + around;
 	}
+	print_plain_lines(&pen, 1, reach);
 }
 
 void annotate_print_rest(FILE *out, const struct profile *profile, GPtrArray *rows,
