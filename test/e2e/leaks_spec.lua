@@ -96,6 +96,22 @@ describe("leaks #tools", function()
     assert.same({ 1, 3 }, { #rows, rows[1].line })
   end)
 
+  it("needs no final collection for a window that two collections followed", function()
+    local file = t.record([[
+      for _ = 1, 100 do local _ = {} end
+      misc.memprof.mark("early")
+      for _ = 1, 1e5 do local _ = {} end
+      misc.memprof.mark("late")]], { jit = "off" })
+    local early = leaks(file, "--to", "early")
+    assert.same({ true, 0 }, { early.collected, #early.rows })
+    assert.is_false(leaks(file, "--to", "late").collected)
+  end)
+
+  it("does not speak for the whole heap when it is filtered", function()
+    local file = t.record(SERVER .. COLLECT)
+    assert.is_nil(t.finding(leaks(file, "--file", "other.lua"), "no-growth"))
+  end)
+
   it("joins the stacks of a line with --by line, and the files of several workers", function()
     local file = t.record("local function make() return {} end\na = make()\nb = make()" .. COLLECT,
       { start = { stack = 4 } })

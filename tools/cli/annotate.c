@@ -18,8 +18,7 @@ static void warn_of_source(const struct sheet *sheet, const struct symbols *symb
 	enum chunk_form form = place_chunk_form(symbols_chunk(symbols, chunk)->name);
 	if (sheet->changed)
 		cli_warn("%s has changed since the recording, so the figures may be beside the "
-			 "wrong "
-			 "lines; point --source-root at the recorded version",
+			 "wrong lines; point --source-root at the recorded version",
 			 sheet->name);
 	else if (!sheet->source && (form == CHUNK_FILE || form == CHUNK_BLOCK))
 		cli_warn("cannot find %s; say where it is with --source-root", sheet->name);
@@ -31,10 +30,9 @@ static int report(const struct profile *profile, struct sources *sources, char *
 	g_autoptr(GPtrArray) rows = rows_group(profile, BY_LINE, NULL);
 	g_autoptr(GPtrArray) sheets = annotate_gather(profile, rows, sources, wanted, &unmatched);
 	if (unmatched)
-		return cli_fail(
-			"%s: the recording has nothing on any line of it; 'luajit-memprof top "
-			"--by file' lists its files",
-			unmatched);
+		return cli_fail("%s: the recording has nothing on any line of it; 'luajit-memprof "
+				"top --by file' lists its files",
+				unmatched);
 	struct style style = cli_style();
 	summary_print(stdout, profile, &style);
 	for (guint i = 0; i < sheets->len; i++) {

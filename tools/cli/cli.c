@@ -97,13 +97,24 @@ static void drop_separator(int *argc, char **argv)
 	argv[*argc] = NULL;
 }
 
+/* GLib's own --help prints its ellipsis as a question mark in the C locale. */
+static void print_help(GOptionContext *context)
+{
+	g_autofree char *help = g_option_context_get_help(context, true, NULL);
+	g_autoptr(GString) text = g_string_new(help);
+	g_string_replace(text, "\u2026", "...", 0);
+	fputs(text->str, stdout);
+}
+
 void cli_parse(int *argc, char ***argv, const GOptionEntry *entries, ...)
 {
-	gboolean version = false;
+	gboolean help = false, version = false;
 	const GOptionEntry common[] = {
+		{"help", 'h', 0, G_OPTION_ARG_NONE, &help, "Show this help", NULL},
 		{"version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL},
 		G_OPTION_ENTRY_NULL};
 	GOptionContext *context = g_option_context_new(running->arguments);
+	g_option_context_set_help_enabled(context, false);
 	g_option_context_set_summary(context, running->summary);
 	g_option_context_set_description(context, running->details);
 	g_option_context_set_strict_posix(context, running->options_first);
@@ -116,16 +127,18 @@ void cli_parse(int *argc, char ***argv, const GOptionEntry *entries, ...)
 
 	GError *error = NULL;
 	bool parsed = g_option_context_parse(context, argc, argv, &error);
+	if (parsed && help)
+		print_help(context);
 	g_option_context_free(context);
 	if (!parsed) {
 		cli_usage_error("%s", error->message);
 		g_error_free(error);
 		exit(EXIT_BAD_INPUT);
 	}
-	if (version) {
+	if (version)
 		cli_print_version(program_name);
+	if (help || version)
 		exit(EXIT_DONE);
-	}
 	--*argc;
 	++*argv;
 	drop_separator(argc, *argv);

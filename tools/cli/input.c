@@ -129,9 +129,8 @@ static bool is_exact(const struct recording *recording, GError **error)
 {
 	if (!recording->complete)
 		g_set_error(error, PROFILE_ERROR, 0,
-			    "%s: the recording is cut off, so its counts are too low; "
-			    "let the program end by itself, or call misc.memprof.stop(), and "
-			    "record again",
+			    "%s: the recording is cut off, so its counts are too low; let the "
+			    "program end by itself, or call misc.memprof.stop(), and record again",
 			    recording->name);
 	else if (recording_note(recording, "ended"))
 		g_set_error(error, PROFILE_ERROR, 0,
@@ -140,8 +139,8 @@ static bool is_exact(const struct recording *recording, GError **error)
 			    recording->name, recording_note(recording, "ended"));
 	else if (recording->header.sample_interval)
 		g_set_error(error, PROFILE_ERROR, 0,
-			    "%s: the recording is sampled, so its counts are estimates; "
-			    "record again without sampling",
+			    "%s: the recording is sampled, so its counts are estimates; record "
+			    "again without sampling",
 			    recording->name);
 	return !*error;
 }

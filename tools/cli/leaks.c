@@ -24,7 +24,10 @@ static void report(const struct profile *profile, struct leaks *leaks, bool by_l
 	struct filter filter = input_filter();
 	g_autoptr(GArray) list = leaks_list(leaks, profile, &filter);
 	struct leaks_options options = {
-		by_line, input_limit(json ? DEFAULT_JSON_LIMIT : DEFAULT_LIMIT), cli_style()};
+		.by_line = by_line,
+		.filtered = filter.file || filter.function,
+		.limit = input_limit(json ? DEFAULT_JSON_LIMIT : DEFAULT_LIMIT),
+		.style = cli_style()};
 	if (json) {
 		json_t *object = leaks_json(profile, list, &options);
 		heap_leaks_report(profile, object);

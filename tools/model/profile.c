@@ -224,6 +224,16 @@ static void add_counts(struct pass *pass)
 	profile->total.peak_bytes -= recorded_peak + older - peak;
 }
 
+/* A window's garbage goes in the collections after it, if its frees are followed. */
+static bool is_collected(const struct pass *pass)
+{
+	const struct recording *recording = pass->recording;
+	if (!recording->ends_early)
+		return recording_collected(recording);
+	return pass->profile->options.follow_frees &&
+	       (recording_collected(recording) || pass->cycles - recording->end.cycles >= 2);
+}
+
 static bool run_pass(struct pass *pass, GError **error)
 {
 	struct profile *profile = pass->profile;
@@ -256,8 +266,7 @@ static bool run_pass(struct pass *pass, GError **error)
 	add_counts(pass);
 	profile->complete &= recording->complete;
 	profile->has_clock &= recording->has_clock;
-	profile->collected &= recording_collected(recording) &&
-			      (!recording->ends_early || profile->options.follow_frees);
+	profile->collected &= is_collected(pass);
 	profile->sampled |= pass->ledger.interval > 0;
 	profile->has_stacks |= recording->header.stack_depth > 0;
 	return true;

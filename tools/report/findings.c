@@ -40,9 +40,9 @@ static void find_limits_of_files(GArray *findings, const struct profile *profile
 	if (profile->sampled)
 		findings_add(
 			findings, "sampled",
-			"These figures are estimates, from one sample in every %s allocated. "
-			"The truth is within +/- the error 19 times out of 20; where the error "
-			"is over half the figure, there were too few samples to rely on either.",
+			"These figures are estimates, from one sample in every %s allocated. The "
+			"truth is within +/- the error 19 times out of 20; where the error is over "
+			"half the figure, there were too few samples to rely on either.",
 			text_bytes(interval).text);
 	if (tarantool && profile->type == STREAM_MEMORY)
 		findings_add(findings, "tarantool",
@@ -76,8 +76,8 @@ static void find_limits_of_stacks(GArray *findings, const struct profile *profil
 	if (stripped)
 		findings_add(
 			findings, FINDING_STRIPPED,
-			"%s of the %s come from stripped bytecode, which has no line numbers, "
-			"so it is reported by function. Compile it with luajit -bg to see lines.",
+			"%s of the %s come from stripped bytecode, which has no line numbers, so "
+			"it is reported by function. Compile it with luajit -bg to see lines.",
 			text_percent(stripped, total).text, unit);
 	if (cut)
 		findings_add(findings, "cut-stacks",

@@ -63,13 +63,13 @@ static uint64_t resident_growth(const struct profile *profile)
 	return growth;
 }
 
-static void find_growth(GArray *findings, const struct profile *profile, const GArray *list)
+static void find_growth(GArray *findings, const struct profile *profile, const GArray *list,
+			bool filtered)
 {
-	uint64_t growing = 0, live = 0;
+	uint64_t growing = 0;
 	bool c_types = false;
 	for (guint i = 0; i < list->len; i++) {
 		const struct leak *leak = leak_at(list, i);
-		live += leak->counts.live_bytes;
 		growing += trend_grows(leak->trend) ? leak->counts.live_bytes : 0;
 		c_types |= trend_grows(leak->trend) && leak->kind == KIND_CTYPE;
 	}
@@ -80,42 +80,41 @@ static void find_growth(GArray *findings, const struct profile *profile, const G
 		findings_add(findings, "growth",
 			     "%s, %s of what is live, grew steadily to the end: that is how a leak "
 			     "looks.%s",
-			     text_bytes(growing).text, text_percent(growing, live).text,
+			     text_bytes(growing).text,
+			     text_percent(growing, profile->total.live_bytes).text,
 			     recording_note(profile_recording(profile, 0), NOTE_SNAPSHOT)
 				     ? ""
 				     : " To see what keeps it, record with luajit-memprof run "
 				       "--snapshot.");
-	else if (profile->collected && !findings_blame_outside(findings))
+	else if (profile->collected && !filtered && !findings_blame_outside(findings))
 		findings_add(findings, "no-growth",
 			     "Nothing in the Lua heap grew steadily to the end of this recording. "
-			     "A slow "
-			     "leak may need a longer one.");
+			     "A slow leak may need a longer one.");
 	if (c_types)
-		findings_add(findings, "c-types",
-			     "LuaJIT never frees a C type, and a declaration of an anonymous "
-			     "struct makes "
-			     "a new one each time it runs. Declare it once, with ffi.typeof.");
+		findings_add(
+			findings, "c-types",
+			"LuaJIT never frees a C type, and a declaration of an anonymous struct "
+			"makes a new one each time it runs. Declare it once, with ffi.typeof.");
 }
 
-static GArray *find(const struct profile *profile, const GArray *list)
+static GArray *find(const struct profile *profile, const GArray *list, bool filtered)
 {
 	GArray *findings = findings_of(profile);
-	find_growth(findings, profile, list);
+	find_growth(findings, profile, list, filtered);
 	if (!profile->collected)
-		findings_add(findings, "not-collected",
-			     "The recording does not say that garbage was collected just before "
-			     "its end, so "
-			     "it cannot tell which of the live blocks are garbage. Record with "
-			     "luajit-memprof run, or end with misc.memprof.stop{collect = true}.");
+		findings_add(
+			findings, "not-collected",
+			"The recording does not say that garbage was collected just before its "
+			"end, so it cannot tell which of the live blocks are garbage. Record with "
+			"luajit-memprof run, or end with misc.memprof.stop{collect = true}.");
 	bool fell = false;
 	for (guint i = 0; i < profile->recordings->len; i++)
 		fell |= fell_before_end(profile_recording(profile, i));
 	if (fell)
 		findings_add(findings, FINDING_FELL,
 			     "The heap fell to half or less just before the end; its peak was %s, "
-			     "garbage "
-			     "included. What a program drops as it finishes is not listed as live: "
-			     "luajit-memprof top --sort peak shows what held the peak.",
+			     "garbage included. What a program drops as it finishes is not listed "
+			     "as live: luajit-memprof top --sort peak shows what held the peak.",
 			     text_bytes(profile->total.peak_bytes).text);
 	return findings;
 }
@@ -224,7 +223,7 @@ void leaks_print(FILE *out, const struct profile *profile, const GArray *list,
 			      ? "No live block matches the filter.\n"
 			      : "No recorded block of the Lua heap is still live.\n",
 		      out);
-	g_autoptr(GArray) findings = find(profile, list);
+	g_autoptr(GArray) findings = find(profile, list, options->filtered);
 	findings_add_changed_sources(findings, sources);
 	findings_print(out, findings, &options->style);
 	if (findings_find(findings, FINDING_FELL))
@@ -268,7 +267,7 @@ static json_t *leak_json(const struct profile *profile, const struct leak *leak,
 json_t *leaks_json(const struct profile *profile, const GArray *list,
 		   const struct leaks_options *options)
 {
-	g_autoptr(GArray) findings = find(profile, list);
+	g_autoptr(GArray) findings = find(profile, list, options->filtered);
 	json_t *report = summary_json(profile), *rows = json_array();
 	for (guint i = 0; i < shown_count(list, options); i++)
 		json_array_append_new(rows, leak_json(profile, leak_at(list, i), options->by_line));

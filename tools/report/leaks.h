@@ -11,7 +11,8 @@
 
 struct leaks_options {
 	bool by_line;
-	size_t limit; /* 0: every row */
+	bool filtered; /* the list is not the whole heap */
+	size_t limit;  /* 0: every row */
 	struct style style;
 };
 

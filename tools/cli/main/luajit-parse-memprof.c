@@ -19,8 +19,7 @@ static void warn_of_limits(const struct profile *profile)
 {
 	if (profile->sampled)
 		cli_warn("the recording is sampled, so these figures are estimates; luajit-memprof "
-			 "top "
-			 "shows their errors");
+			 "top shows their errors");
 	g_autoptr(GArray) findings = findings_of(profile);
 	const struct finding *stripped = findings_find(findings, FINDING_STRIPPED);
 	if (stripped)
