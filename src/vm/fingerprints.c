@@ -18,14 +18,25 @@ static bool is_steady(BCOp op)
 	return op < BC_ITERC && op != BC_UCLO;
 }
 
+/* All closures are made alike, on the line of their `end`, but differ in size. */
+static uint32_t shape_of(const GCproto *proto, BCIns instruction)
+{
+	if (bc_op(instruction) != BC_FNEW || bc_d(instruction) >= proto->sizekgc)
+		return bc_op(instruction);
+	const GCobj *child = gcref(mref(proto->k, GCRef)[~(ptrdiff_t)bc_d(instruction)]);
+	if (child->gch.gct != (uint8_t)~LJ_TPROTO)
+		return BC_FNEW;
+	return BC_FNEW | (uint32_t)child->pt.sizeuv << 8 | (uint32_t)child->pt.numparams << 16;
+}
+
 static void add_instruction(void *context, BCPos position, const char *local, const char *operand)
 {
 	const struct job *job = context;
-	BCOp op = bc_op(proto_bc(job->proto)[position]);
+	BCIns instruction = proto_bc(job->proto)[position];
 	uint32_t line = (uint32_t)memprof_line(job->proto, position);
 	size_t low = 0;
 
-	if (!line || !is_steady(op))
+	if (!line || !is_steady(bc_op(instruction)))
 		return;
 	for (size_t high = job->count - 1; low < high;) {
 		size_t middle = low + (high - low) / 2;
@@ -34,7 +45,8 @@ static void add_instruction(void *context, BCPos position, const char *local, co
 		else
 			high = middle;
 	}
-	uint32_t hash = XXH32(local, strlen(local), job->fingerprints[low] + op);
+	uint32_t hash = XXH32(local, strlen(local),
+			      job->fingerprints[low] + shape_of(job->proto, instruction));
 	job->fingerprints[low] = XXH32(operand, strlen(operand), hash) & WIRE_FINGERPRINT_MASK;
 }
 
