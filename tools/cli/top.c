@@ -40,11 +40,9 @@ static int run(int argc, char **argv)
 	if (!profile)
 		return EXIT_BAD_INPUT;
 	bool cpu = profile->type == STREAM_CPU;
-	if (cpu && (grouping > BY_FILE || (sort && order != ORDER_COUNT))) {
+	if (cpu && sort && order != ORDER_COUNT) {
 		profile_free(profile);
-		return cli_fail(
-			"a CPU profile has only samples, by line, function or file; leave out %s",
-			grouping > BY_FILE ? "--by" : "--sort");
+		return cli_fail("a CPU profile has only samples to sort by; leave out --sort");
 	}
 	struct top_options options = {.grouping = (enum grouping)grouping,
 				      .order = cpu ? ORDER_SAMPLES : (enum row_order)order,

@@ -1,5 +1,7 @@
 #include "vm/cpu/compiled.h"
 
+#include "lj_target.h"
+
 #include "vm/origins.h"
 
 bool compiled_owns(global_State *g, uintptr_t address)
@@ -83,6 +85,21 @@ static bool add_instruction(struct frames *frames, const lua_State *L, const GCt
 			      true, caller);
 }
 
+/* A loop or a trace runs the collector at its head, for all the allocations that follow. The
+ * first of them is taken as the cause. */
+static IRRef next_allocation(const GCtrace *trace, IRRef first)
+{
+	for (IRRef ref = first; ref < trace->nins && trace->ir[ref].o != IR_RETF; ref++) {
+		const IRIns *instruction = &trace->ir[ref];
+		bool allocates = (instruction->o >= IR_SNEW && instruction->o <= IR_CNEWI) ||
+				 instruction->o == IR_BUFSTR || instruction->o == IR_TOSTR ||
+				 instruction->o == IR_CALLA;
+		if (allocates && instruction->r != RID_SINK && instruction->r != RID_SUNK)
+			return ref;
+	}
+	return first;
+}
+
 bool compiled_add(struct frames *frames, const lua_State *L, uintptr_t address, uintptr_t *caller)
 {
 	global_State *g = frames->g;
@@ -99,7 +116,10 @@ bool compiled_add(struct frames *frames, const lua_State *L, uintptr_t address, 
 	if (next && trace->linktype != LJ_TRLINK_LOOP &&
 	    interpreter_trace_is_leaving(trace, address))
 		return add_instruction(frames, L, next, REF_BASE, base, caller);
-	return add_instruction(frames, L, trace, origins_ref_at(g, trace, address), base, caller);
+	IRRef ref = origins_ref_at(g, trace, address);
+	if (frames->sample->state == STATE_GC)
+		ref = next_allocation(trace, ref);
+	return add_instruction(frames, L, trace, ref, base, caller);
 }
 
 UNCHECKED bool compiled_add_exit(struct frames *frames, const lua_State *L, uintptr_t *caller)
