@@ -124,7 +124,7 @@ describe("misc.getmetrics", function()
       -- A full collection sweeps twice: 40 objects, or one chain of strings, in a step.
       for i = 1, 2000 do kept[i] = {} end
       local large = cycle()
-      equal(2000, large.gc_steps_propagate - small.gc_steps_propagate)
+      equal(2000 + 1, large.gc_steps_propagate - small.gc_steps_propagate) -- and `small` itself
       equal(2 * 2000 / 40, large.gc_steps_sweep - small.gc_steps_sweep)
       for i = 1, 2000 do kept[i] = "string " .. i end
       local chains = 2 ^ math.ceil(math.log(misc.getmetrics().gc_strnum, 2))

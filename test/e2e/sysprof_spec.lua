@@ -138,7 +138,7 @@ describe("misc.sysprof", function()
 
   it("names the inlined line of a trace that it never leaves, and loses no sample", function()
     local file, result = run [[local function slow(x)
-        return math.sin(x)
+        return math.sin(x) * 2
       end
       local function middle(x) return slow(x) + 1 end
       START()
