@@ -12,4 +12,9 @@
 
 #include "format/wire.h"
 
+/* LuaJIT defines it only there. */
+#ifndef LJ_TARGET_X64
+#define LJ_TARGET_X64 0
+#endif
+
 #endif

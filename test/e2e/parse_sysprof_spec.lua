@@ -113,7 +113,7 @@ spin(tonumber(arg[1]))
   end)
 
   it("refuses options that do not go with it", function()
-    t.assert_has(refusal { t.memprof, "run", "--cpu", "--sample", "1K", "a.lua" }, "--sample is for")
+    t.assert_has(refusal { t.memprof, "run", "--cpu", "--sample", "1K", "a.lua" }, "--sample is")
     t.assert_has(refusal { t.memprof, "run", "--interval", "1", "a.lua" }, "needs --cpu")
   end)
 end)

@@ -214,8 +214,8 @@ static UNCHECKED enum step visit_interpreter(struct capture *capture, enum inter
 		return visit_thread(capture, thread, interpreter_part(&capture->native, thread->L));
 	/* The frame is another VM's, or is not linked: not yet, or not since a yield or an error.
 	 * On arm64 it may also be half pushed. */
-	return !ON_X64 && capture->native.interrupted ? STEP_UNTRUSTED
-						      : leave_cframe(capture, cframe);
+	return !LJ_TARGET_X64 && capture->native.interrupted ? STEP_UNTRUSTED
+							     : leave_cframe(capture, cframe);
 }
 
 static enum step visit_compiled(struct capture *capture, struct thread *thread, uintptr_t address)

@@ -15,7 +15,7 @@ bool compiled_owns(global_State *g, uintptr_t address)
 
 uintptr_t compiled_caller(global_State *g)
 {
-	return ON_X64 && g->vmstate > 0 ? trace_return_address(g) - 1 : 0;
+	return LJ_TARGET_X64 && g->vmstate > 0 ? trace_return_address(g) - 1 : 0;
 }
 
 static const GCtrace *trace_numbered(global_State *g, uint32_t number)
@@ -137,7 +137,7 @@ UNCHECKED bool compiled_add_exit(struct frames *frames, const lua_State *L, uint
 				       tvref(L->stack) + vm->exit_base, caller);
 	if (!reading.base)
 		reading.base = *caller ? *caller : (uintptr_t)L->base;
-	if (ON_X64 && trace && J->exitno < trace->nsnap) {
+	if (LJ_TARGET_X64 && trace && J->exitno < trace->nsnap) {
 		const SnapShot *snapshot = &trace->snap[J->exitno];
 		reading.pc =
 			(uintptr_t)(snap_pc(&trace->snapmap[snapshot->mapofs + snapshot->nent]) +

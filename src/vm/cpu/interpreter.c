@@ -15,7 +15,7 @@ LABEL(ff_coroutine_resume);
 LABEL(ff_coroutine_yield);
 LABEL(vm_exit_handler);
 LABEL(vm_exit_interp);
-#ifdef __x86_64__
+#if LJ_TARGET_X64
 extern const char at_first_leaf[] __asm__("lj_vm_floor_sse");
 #else
 extern const char at_first_leaf[] __asm__("lj_vm_modi");
@@ -26,7 +26,7 @@ LABEL(vm_ffi_call);
 #define WITHIN(address, first, end)                                                                \
 	((address) >= (uintptr_t)at_##first && (address) < (uintptr_t)at_##end)
 
-#ifdef __x86_64__
+#if LJ_TARGET_X64
 enum {
 	BASE = 1, /* rdx, which also carries the third argument of a call */
 	PC = 3,
@@ -88,7 +88,7 @@ UNCHECKED enum interpreter_part interpreter_part(const struct unwind_frame *fram
 	    (WITHIN(address, vm_call_dispatch, vm_cpcall) && is_distance(pc) &&
 	     (pc & FRAME_TYPE) == FRAME_C))
 		return PART_DOORWAY;
-	if (ON_X64 && WITHIN(address, vm_return, vm_leave_cp) && is_in_stack(L, pc))
+	if (LJ_TARGET_X64 && WITHIN(address, vm_return, vm_leave_cp) && is_in_stack(L, pc))
 		return PART_RETURN;
 	if (WITHIN(address, vm_exit_handler, vm_exit_interp))
 		return PART_EXIT;
@@ -99,7 +99,7 @@ UNCHECKED enum interpreter_part interpreter_part(const struct unwind_frame *fram
 	return WITHIN(address, vm_ffi_callback, vm_ffi_call) ? PART_CALLBACK : PART_BYTECODE;
 }
 
-#ifdef __x86_64__
+#if LJ_TARGET_X64
 static bool pop(struct unwind_frame *frame, struct peek *peek, uintptr_t *value)
 {
 	frame->registers[UNWIND_SP] += sizeof *value;
@@ -195,7 +195,7 @@ enum unwind_result interpreter_step_native(struct unwind_frame *frame,
 {
 	/* On arm64, the rule of lj_vm_ffi_call holds only while it calls. */
 	if (table->start == (uintptr_t)at_vm_ffi_call && frame->interrupted) {
-#ifdef __x86_64__
+#if LJ_TARGET_X64
 		if (leave_ffi_call(frame, peek))
 			return UNWIND_STEPPED;
 #else
@@ -213,7 +213,7 @@ enum unwind_result interpreter_leave(struct unwind_frame *frame, uintptr_t cfram
 
 	frame->pc = (uintptr_t)at_vm_returnp;
 	frame->registers[UNWIND_SP] = cframe;
-#ifdef __aarch64__
+#if !LJ_TARGET_X64
 	frame->registers[UNWIND_FP] = cframe + CFRAME_SIZE - 2 * sizeof(void *);
 #endif
 	if (!library_at(frame->pc, &library) || !unwind_find(&library, frame->pc, &table))

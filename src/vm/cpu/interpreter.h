@@ -6,8 +6,6 @@
 #include "record/unwind.h"
 #include "vm/internals.h"
 
-#define ON_X64 (LUAJIT_TARGET == LUAJIT_ARCH_X64)
-
 enum interpreter_part {
 	PART_NONE,     /* some other code */
 	PART_BYTECODE, /* an instruction, a built-in or one of their helpers */
