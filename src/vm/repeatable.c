@@ -54,12 +54,13 @@ static void remember(global_State *g, struct map *map, uint64_t key)
 		writer_fail(&memprof_vm(g)->recording->stream.writer, ENOMEM);
 }
 
-uint32_t memprof_string_id(const char *bytes, size_t length)
+__attribute__((nonnull)) uint32_t memprof_string_id(const char *bytes, size_t length)
 {
 	return XXH32(bytes, length, 0);
 }
 
-unsigned memprof_string_tag(global_State *g, const char *bytes, size_t length)
+__attribute__((nonnull)) unsigned memprof_string_tag(global_State *g, const char *bytes,
+						     size_t length)
 {
 	struct repeatable *repeatable = memprof_vm(g)->repeatable;
 	unsigned tag = KIND_STRING;

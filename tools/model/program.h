@@ -36,9 +36,9 @@ void program_add(const struct profile *profile, const struct loaded *loaded, voi
 
 /* Both give NULL outside Lua. Code that the recording did not list is added, with no lines. */
 struct code_file *program_file(struct program *program, const struct profile *profile,
-			       function_id function);
+			       function_id id);
 struct code_function *program_function(struct program *program, const struct profile *profile,
-				       function_id function);
+				       function_id id);
 
 /* The index of the first line of code that is not before `line`; their number if there is none. */
 guint program_find_line(const struct code_function *function, uint32_t line);

@@ -23,7 +23,7 @@ void spending_prepare(struct spending *spending, struct profile_options *options
  * place matches nothing. */
 GPtrArray *spending_settle(struct spending *spending, const struct profile *profile);
 
-uint64_t spending_value(const struct spending *spending, guint rule);
+uint64_t spending_value(const struct spending *spending, guint index);
 /* An array of struct spender, largest first. */
 GArray *spending_lines(const struct spending *spending, guint rule);
 
