@@ -110,12 +110,14 @@ describe("the page, in Chromium #once", function()
   end)
 
   it("draws the heap beside the process, with marks", function()
-    assert.equal(3, #browser:texts(".series"))
+    -- A sanitized VM uses malloc, and so maps nothing of its own.
+    local series = t.sanitized and 2 or 3
+    assert.equal(series, #browser:texts(".series"))
     assert.equal("warm", browser:text(".mark"))
     browser:hover("#chart svg")
     shows("Resident", "#tip")
     browser:click("#legend .resident")
-    assert.equal(2, #browser:texts(".series"))
+    assert.equal(series - 1, #browser:texts(".series"))
   end)
 
   it("adds up files within a window, and can leave source out", function()
