@@ -5,6 +5,11 @@
 
 #include "model/heap.h"
 
+/* A key that all records have would cost a back edge each. Since a leaf dominates nothing, the
+ * first few that are this popular are settled afterwards instead. */
+#define POPULAR_EDGES 1024U
+#define POPULAR_MAX 512U
+
 /* An edge to an earlier vertex. The others are dealt with as they are found. */
 struct back_edge {
 	uint32_t from, next;
@@ -17,7 +22,8 @@ struct search {
 	uint32_t *objects, *parents, *semis, *labels;
 	uint32_t *first_back_edges;
 	struct back_edge *back_edges; /* from 1 */
-	uint32_t back_edge_count;
+	uint32_t back_edge_count, popular_count;
+	uint8_t *popular; /* a bit for each object */
 };
 
 static ALWAYS_INLINE uint32_t add_vertex(struct search *search, uint32_t object, uint32_t parent)
@@ -27,21 +33,38 @@ static ALWAYS_INLINE uint32_t add_vertex(struct search *search, uint32_t object,
 	search->vertices[object] = vertex;
 	search->objects[vertex] = object;
 	search->parents[vertex] = search->semis[vertex] = parent;
+	search->labels[vertex] = 0;
 	return vertex;
 }
 
-static ALWAYS_INLINE void add_edge(struct search *search, uint32_t from, uint32_t to)
+static ALWAYS_INLINE bool is_popular(struct search *search, uint32_t object, uint32_t vertex)
 {
+	uint32_t *edges = &search->labels[vertex];
+
+	if (snapshot_degree(search->snapshot, object) > 0)
+		return false;
+	if (++*edges == POPULAR_EDGES && search->popular_count < POPULAR_MAX) {
+		search->popular_count++;
+		search->popular[object / 8] |= (uint8_t)(1U << object % 8);
+	}
+	return *edges >= POPULAR_EDGES && search->popular[object / 8] >> object % 8 & 1;
+}
+
+static ALWAYS_INLINE void add_edge(struct search *search, uint32_t from, uint32_t object)
+{
+	uint32_t to = search->vertices[object];
+
 	if (from < to) {
 		search->semis[to] = MIN(search->semis[to], from);
-	} else if (from > to && search->semis[to] != 0) {
+	} else if (from > to && search->semis[to] != 0 && !is_popular(search, object, to)) {
 		uint32_t number = ++search->back_edge_count;
 		search->back_edges[number] = (struct back_edge){from, search->first_back_edges[to]};
 		search->first_back_edges[to] = number;
 	}
 }
 
-/* Meanwhile a vertex's label is the edge at which its search goes on. */
+/* Meanwhile a vertex's label is the edge at which its search goes on; a leaf's counts its back
+ * edges. */
 static void number_vertices(struct search *search)
 {
 	const struct snapshot *snapshot = search->snapshot;
@@ -59,7 +82,7 @@ static void number_vertices(struct search *search)
 		if (!snapshot_is_strong(snapshot, edge++))
 			continue;
 		if (search->vertices[target] != HEAP_GARBAGE) {
-			add_edge(search, vertex, search->vertices[target]);
+			add_edge(search, vertex, target);
 			continue;
 		}
 		search->labels[vertex] = edge;
@@ -125,6 +148,36 @@ static uint32_t *find_dominators(const struct search *search)
 	return dominators;
 }
 
+/* Moves each leaf's dominator up until it is above all that refer to the leaf. A vertex's subtree
+ * is the `sizes` positions from its own. */
+static void settle_leaves(const struct search *search, uint32_t *dominators)
+{
+	const struct snapshot *snapshot = search->snapshot;
+	uint32_t *sizes = search->parents, *positions = search->semis, *taken = search->labels;
+
+	for (uint32_t vertex = 0; vertex < search->count; vertex++)
+		sizes[vertex] = taken[vertex] = 1;
+	for (uint32_t vertex = search->count - 1; vertex > 0; vertex--)
+		sizes[dominators[vertex]] += sizes[vertex];
+	for (uint32_t vertex = 1; vertex < search->count; vertex++) {
+		positions[vertex] = positions[dominators[vertex]] + taken[dominators[vertex]];
+		taken[dominators[vertex]] += sizes[vertex];
+	}
+	for (uint32_t object = 0; object < snapshot->count; object++) {
+		uint32_t from = search->vertices[object];
+		SNAPSHOT_EACH_EDGE(edge, snapshot, object)
+		{
+			uint32_t leaf = snapshot->targets[edge];
+			if (!(search->popular[leaf / 8] >> leaf % 8 & 1) || from == HEAP_GARBAGE ||
+			    !snapshot_is_strong(snapshot, edge))
+				continue;
+			uint32_t *above = &dominators[search->vertices[leaf]];
+			while (positions[from] - positions[*above] >= sizes[*above])
+				*above = dominators[*above];
+		}
+	}
+}
+
 static uint32_t *zeroed(uint32_t *array, uint32_t count)
 {
 	return memset(array, 0, count * sizeof *array);
@@ -140,6 +193,7 @@ void heap_find_dominators(struct heap *heap)
 				.parents = g_new(uint32_t, count),
 				.semis = g_new(uint32_t, count),
 				.labels = g_new(uint32_t, count),
+				.popular = g_new0(uint8_t, count / 8 + 1),
 				.first_back_edges = g_new0(uint32_t, count),
 				.back_edges = g_new(struct back_edge, snapshot->edge_count + 1)};
 
@@ -148,6 +202,9 @@ void heap_find_dominators(struct heap *heap)
 	g_autofree uint32_t *dominators = find_dominators(&search);
 	g_free(search.back_edges);
 	g_free(search.first_back_edges);
+	if (search.popular_count)
+		settle_leaves(&search, dominators);
+	g_free(search.popular);
 
 	/* Fresh pages cost more than clearing these. */
 	heap->dominators = search.vertices;

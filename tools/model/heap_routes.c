@@ -61,11 +61,10 @@ static void spread_expressions(struct spread *spread)
 			take_all(spread, spread->queue[position], FIELDS);
 }
 
-/* Takes the references of these types that earlier rounds have passed over, and goes on. */
-static void spread_further(struct spread *spread, uint64_t types)
+/* Takes the references of these types that the objects before `end` have passed over, and goes on.
+ * Tables have none. */
+static void spread_further(struct spread *spread, uint32_t end, uint64_t types)
 {
-	uint32_t end = spread->count;
-
 	for (uint32_t position = 0; position < end; position++) {
 		uint32_t object = spread->queue[position];
 		if (snapshot_kind(spread->heap->snapshot, object) != KIND_TABLE)
@@ -110,13 +109,14 @@ void heap_find_routes(struct heap *heap)
 	spread_expressions(&spread);
 	spread_from(&spread, 0, ~(TYPE(SLOT) | TYPE(TRACE)));
 
+	uint32_t position = spread.count;
 	for (uint32_t edge = 1; edge < snapshot->first_edges[SNAPSHOT_ROOT + 1]; edge++)
 		take(&spread, SNAPSHOT_ROOT, edge, UINT64_MAX);
 	spread.queue[spread.count++] = snapshot->count - 1;
-	spread_further(&spread, ~TYPE(TRACE));
+	spread_further(&spread, position, ~TYPE(TRACE));
 
-	uint32_t position = spread.count;
-	spread_further(&spread, UINT64_MAX);
+	position = spread.count;
+	spread_further(&spread, position, UINT64_MAX);
 	for (; position < spread.count; position++)
 		if (snapshot_kind(snapshot, spread.queue[position]) != KIND_TRACE)
 			heap->trace_held_bytes += snapshot->sizes[spread.queue[position]];

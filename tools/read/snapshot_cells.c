@@ -1,6 +1,7 @@
 #include "read/snapshot_cells.h"
 
 #define FIRST_SLOT_BITS 8
+#define AHEAD 16U /* strings come in no order, so their strips are prefetched */
 #define PAGES_MAX (1U << (32 - CELLS_PAGE_BITS))
 
 /* Which of 32 cells hold an object, and how many objects lie before them. */
@@ -77,8 +78,10 @@ bool cells_resolve(const struct cells *cells, const uint32_t *objects, uint32_t 
 	g_autofree struct strip *strips = g_new0(struct strip, strip_count);
 	uint32_t rank = 0;
 
-	for (uint32_t object = 1; object < object_count; object++)
+	for (uint32_t object = 1; object < object_count; object++) {
+		__builtin_prefetch(&strips[objects[MIN(object + AHEAD, object_count - 1)] / 32]);
 		strips[objects[object] / 32].taken |= 1U << objects[object] % 32;
+	}
 	for (size_t i = 0; i < strip_count; i++) {
 		strips[i].rank = rank;
 		rank += count_bits(strips[i].taken);
@@ -87,8 +90,13 @@ bool cells_resolve(const struct cells *cells, const uint32_t *objects, uint32_t 
 		return false;
 
 	g_autofree uint32_t *by_rank = g_new(uint32_t, object_count);
-	for (uint32_t object = 1; object < object_count; object++)
+	for (uint32_t object = 1; object < object_count; object++) {
+		__builtin_prefetch(
+			&strips[objects[MIN(object + 2 * AHEAD, object_count - 1)] / 32]);
+		__builtin_prefetch(
+			&by_rank[rank_of(strips, objects[MIN(object + AHEAD, object_count - 1)])]);
 		by_rank[rank_of(strips, objects[object])] = object;
+	}
 	for (uint32_t i = 0; i < target_count; i++) {
 		uint32_t cell = targets[i];
 		targets[i] = strips[cell / 32].taken >> cell % 32 & 1

@@ -46,7 +46,7 @@ void heap_find_vm_holders(GArray *findings, const struct heap_report *report)
 			text_bytes(heap->trace_held_bytes).text);
 	if (is_notable(rank_held(holders, HELD_AS_CTYPES), holders->total))
 		findings_add(
-			findings, "ctypes",
+			findings, "held-as-c-types",
 			"The VM is the holder of %s in C types, which it never frees: there are "
 			"%s, and at %s the FFI fails with \"table overflow\". Each use of a "
 			"declaration with an anonymous struct, union or function type makes new "
