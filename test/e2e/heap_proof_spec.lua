@@ -184,8 +184,8 @@ describe("the collector", function()
     local largest = 0
     for seed = 1, t.size("HEAP_GRAPHS", 32) do
       local result = t.lua(WITNESS, { jit = "off", args = { seed } }, t.ok)
-      local before = heap.json("-n1", "--path", result.stdout, result.dir .. "/before")
-      local after = heap.json("-n1", result.dir .. "/after")
+      local before = heap.json("--limit=1", "--path", result.stdout, result.dir .. "/before")
+      local after = heap.json("--limit=1", result.dir .. "/after")
       assert.equal(before.holders[1].retained_bytes, before.object_bytes - after.object_bytes,
         "seed " .. seed)
       largest = math.max(largest, before.holders[1].retained_bytes)

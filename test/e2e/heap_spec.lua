@@ -147,8 +147,9 @@ describe("heap #tools", function()
   it("shows what two holders share, which neither retains", function()
     local holders = heap.json((heap.take([[
       by_id, by_name = {}, {}
-      for i = 1, 1000 do by_id[i] = { ("x"):rep(1000) .. i }
-        by_name["n" .. i] = by_id[i] end]]))).holders
+      coroutine.wrap(function()
+        for i = 1, 1000 do by_id[i] = { ("x"):rep(1000) .. i } by_name["n" .. i] = by_id[i] end
+      end)()]]))).holders
     assert.matches("^by_%a+%[%*%]$", holders[1].path)
     assert.same({ true, 1000 }, { holders[1].shared, holders[1].count })
   end)
