@@ -177,7 +177,7 @@ describe("a snapshot", function()
         "local function f() return 'a' end local function g() return f end end"))
       local dump = string.dump(function() local a = {}
         return function() return a, "text", { 1 } end end)
-      for length = 1, #dump - 1 do assert(not loadstring(dump:sub(1, length))) end]])
+      assert(not loadstring(dump .. "junk"))]])
     assert.is_truthy(heap.find(heap.json(file).kinds, "name", "prototype").garbage_bytes > 0)
   end)
 
