@@ -27,7 +27,7 @@ local function assert_printed(expected, printed)
   end
 end
 
-describe("the tutorial #tools", function()
+describe("the tutorial #once", function()
   it("prints what it shows, and its two changes fix the program", function()
     local folder = t.tempdir { ["shop.lua"] = t.read(t.root .. "/examples/shop.lua") }
     local options = { cwd = folder, env = { PATH = t.build .. "/bin:" .. os.getenv("PATH") } }
