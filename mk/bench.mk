@@ -12,11 +12,8 @@ bench: all test-helpers $(BENCH_PROGRAMS)
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT INT TERM && chmod 755 "$$scratch" && \
 		TMPDIR=$$scratch $(TEST_ENVIRONMENT) lua5.1 test/bench/run.lua $(BENCH_GROUPS)
 
-# valgrind names only the code in .text, and the VM's is in a section of its own.
 bench-seeded:
 	$(MAKE) BUILD=$(BUILD)/seeded VM_XCFLAGS='$(SEEDED_XCFLAGS)' stock vm
-	objcopy --rename-section .text=.text.outside --rename-section luajit_code=.text \
-		$(BUILD)/seeded/bin/luajit $(BUILD)/seeded/bin/luajit-for-valgrind
 
 $(BENCH_PROGRAMS): $(BUILD)/%: %.c
 	@mkdir -p $(@D)

@@ -9,6 +9,7 @@ VM_TREE = $(VM)/tree
 VM_STOCK = $(BUILD)/stock/$(FLAVOUR)
 VM_SONAME = libluajit-5.1.so.2
 VM_MODULES = $(BUILD)/share/luajit-memprof
+VM_OWN_MODULES = $(VM)/share/luajit-memprof
 VM_TRIPLET := $(shell $(CC) -dumpmachine)
 
 # Under the sanitizers LuaJIT uses malloc, so that a read of a freed object shows.
@@ -33,7 +34,7 @@ VM_LUA = $(shell find $(wildcard lua) /dev/null -name '*.lua')
 .PHONY: vm stock FORCE
 all: vm
 vm: $(BUILD)/bin/luajit $(BUILD)/lib/$(VM_SONAME) $(VM_MODULES)/jit/vmdef.lua \
-	$(VM_LUA:lua/%=$(VM_MODULES)/%)
+	$(VM_OWN_MODULES)/jit/vmdef.lua
 stock: $(VM_STOCK)/src/luajit
 
 # Rewrites the target only when the text differs, so that it can stand for a setting.
@@ -79,10 +80,9 @@ $(VM_TREE)/src/ljamalg.o: $(VM)/builtins.inc $(VM_INCLUDED)
 $(VM_TREE)/src/lj_assert.o: $(VM_TREE)/src/ljamalg.o
 	$(VM_PATCHED_MAKE) -B lj_assert.o
 
-# All of the VM's code goes into one named section: a C function inside it is a built-in.
+# All of the VM's code goes between two symbols: a C function between them is a built-in.
 $(VM)/libluajit.o: $(VM_TREE)/src/ljamalg.o $(VM_TREE)/src/lj_assert.o $(VM_OBJECTS)
-	$(CROSS)ld -r -o $@ $(VM_TREE)/src/lj_vm.o $^
-	$(CROSS)objcopy --rename-section .text=luajit_code $@
+	$(CROSS)ld -r -T src/vm/code.ld -o $@ $(VM_TREE)/src/lj_vm.o $^
 
 $(VM)/%.o: %.c $(VM)/builtins.inc VERSION
 	@mkdir -p $(@D)
@@ -100,10 +100,9 @@ $(BUILD)/bin/luajit: $(VM)/luajit $(BUILD)/vm/chosen
 $(BUILD)/lib/$(VM_SONAME): $(VM)/$(VM_SONAME) $(BUILD)/vm/chosen
 	install -D $< $@
 
-$(VM_MODULES)/jit/vmdef.lua: $(VM)/builtins.inc $(BUILD)/vm/chosen
-	install -D -m 644 -t $(@D) $(VM_TREE)/src/jit/*.lua
-
-$(VM_MODULES)/%.lua: lua/%.lua
-	install -D -m 644 $< $@
+# Each flavour has its own modules, since jit.vmdef describes one VM.
+$(VM_MODULES)/jit/vmdef.lua $(VM_OWN_MODULES)/jit/vmdef.lua: $(VM)/builtins.inc $(BUILD)/vm/chosen $(VM_LUA)
+	mkdir -p $(@D) && cp -R lua/. $(@D)/..
+	install -m 644 -t $(@D) $(VM_TREE)/src/jit/*.lua
 
 -include $(VM_OBJECTS:.o=.d)

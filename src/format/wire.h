@@ -75,7 +75,7 @@ enum record_type {
 	RECORD_CATEGORY, /* name */
 	RECORD_SITE,     /* node trace kind category */
 	RECORD_RETIRE,   /* nothing numbered so far is named again */
-	RECORD_CLOCK,    /* reason microseconds heap mapped resident cycles mark */
+	RECORD_CLOCK,    /* reason microseconds heap mapped resident cycles mark own */
 	RECORD_NOTE,     /* key value */
 	RECORD_LOADED,   /* chunk_name name first_line last_line count line_step* fingerprint* */
 	RECORD_SAMPLES,  /* site state count */

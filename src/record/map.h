@@ -41,6 +41,11 @@ static inline uint32_t map_get(const struct map *map, uint64_t key, uint32_t det
 	return map->entries ? map_probe(map, key, detail)->value : 0;
 }
 
+static inline size_t map_bytes(const struct map *map)
+{
+	return map->entries ? (map->mask + 1) * sizeof *map->entries : 0;
+}
+
 /* True if the next new key would make the map grow. */
 static inline bool map_is_full(const struct map *map)
 {

@@ -116,9 +116,9 @@ uint32_t stream_category(struct stream *stream, struct text name)
 
 void stream_clock(struct stream *stream, const struct stream_clock *clock)
 {
-	stream_record(stream, RECORD_CLOCK, "nnnnnnt", (uint64_t)clock->reason, clock->microseconds,
-		      clock->heap, clock->mapped, clock->resident, clock->cycles,
-		      cut(clock->mark, WIRE_NAME_MAX));
+	stream_record(stream, RECORD_CLOCK, "nnnnnntn", (uint64_t)clock->reason,
+		      clock->microseconds, clock->heap, clock->mapped, clock->resident,
+		      clock->cycles, cut(clock->mark, WIRE_NAME_MAX), clock->own);
 }
 
 void stream_note(struct stream *stream, const char *key, const char *value)

@@ -35,6 +35,7 @@ struct stream_clock {
 	enum clock_reason reason;
 	uint64_t microseconds, heap, mapped, resident, cycles;
 	struct text mark;
+	uint64_t own;
 };
 
 struct stream_loaded {

@@ -41,9 +41,10 @@ bool timeline_gauges_are_old(const struct timeline *timeline)
 	return timeline->now - timeline->last_gauge >= GAUGE_INTERVAL;
 }
 
-void timeline_set_gauges(struct timeline *timeline, uint64_t mapped)
+void timeline_set_gauges(struct timeline *timeline, uint64_t mapped, uint64_t own)
 {
 	timeline->mapped = mapped;
+	timeline->own = own;
 	timeline->resident = process_resident();
 	timeline->last_gauge = timeline->now;
 }
@@ -51,9 +52,9 @@ void timeline_set_gauges(struct timeline *timeline, uint64_t mapped)
 void timeline_write(struct timeline *timeline, struct stream *stream, enum clock_reason reason,
 		    uint64_t heap, const char *mark)
 {
-	stream_clock(stream,
-		     &(struct stream_clock){reason, timeline->now, heap, timeline->mapped,
-					    timeline->resident, timeline->cycles, text_of(mark)});
+	stream_clock(stream, &(struct stream_clock){reason, timeline->now, heap, timeline->mapped,
+						    timeline->resident, timeline->cycles,
+						    text_of(mark), timeline->own});
 	timeline->last_reading = timeline->now;
 	timeline->reported_cycles = timeline->cycles;
 }

@@ -12,7 +12,7 @@ struct timeline {
 	time_t second; /* of the last flush by time; 0 asks for a look at once */
 	uint64_t start, now, last_reading, last_gauge; /* microseconds */
 	uint64_t cycles, reported_cycles;
-	uint64_t mapped, resident;
+	uint64_t mapped, resident, own;
 };
 
 void timeline_init(struct timeline *timeline);
@@ -31,7 +31,7 @@ bool timeline_second_has_passed(struct timeline *timeline);
 
 /* Whether the next reading should have new figures for the mapped and resident bytes. */
 bool timeline_gauges_are_old(const struct timeline *timeline);
-void timeline_set_gauges(struct timeline *timeline, uint64_t mapped);
+void timeline_set_gauges(struct timeline *timeline, uint64_t mapped, uint64_t own);
 
 /* Writes a reading with the time of the last look. */
 void timeline_write(struct timeline *timeline, struct stream *stream, enum clock_reason reason,

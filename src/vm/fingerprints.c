@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "format/checksum.h"
+#include "vm/lines.h"
 #include "vm/naming.h"
 
 struct job {
+	global_State *g;
 	const GCproto *proto;
 	const uint32_t *lines;
 	size_t count;
@@ -33,7 +35,7 @@ static void add_instruction(void *context, BCPos position, const char *local, co
 {
 	const struct job *job = context;
 	BCIns instruction = proto_bc(job->proto)[position];
-	uint32_t line = (uint32_t)memprof_line(job->proto, position);
+	uint32_t line = (uint32_t)lines_at(job->g, job->proto, position);
 	size_t low = 0;
 
 	if (!line || !is_steady(bc_op(instruction)))
@@ -50,10 +52,10 @@ static void add_instruction(void *context, BCPos position, const char *local, co
 	job->fingerprints[low] = XXH32(operand, strlen(operand), hash) & WIRE_FINGERPRINT_MASK;
 }
 
-void fingerprints_of(const GCproto *proto, const uint32_t *lines, size_t count,
+void fingerprints_of(global_State *g, const GCproto *proto, const uint32_t *lines, size_t count,
 		     uint32_t *fingerprints)
 {
 	if (count > 0)
 		naming_each_instruction(proto, add_instruction,
-					&(struct job){proto, lines, count, fingerprints});
+					&(struct job){g, proto, lines, count, fingerprints});
 }

@@ -6,7 +6,7 @@
 #include "vm/internals.h"
 
 /* `lines` are all those with code, ascending; `fingerprints`, as many, start as 0. */
-void fingerprints_of(const GCproto *proto, const uint32_t *lines, size_t count,
+void fingerprints_of(global_State *g, const GCproto *proto, const uint32_t *lines, size_t count,
 		     uint32_t *fingerprints);
 
 #endif

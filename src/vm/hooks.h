@@ -102,27 +102,59 @@ static LJ_AINLINE void memprof_host_resumes(lua_State *L)
 LJ_NOAPI void memprof_load_begin(lua_State *L, struct memprof_load *load);
 LJ_NOAPI void memprof_load_read(struct memprof_load *load, const char *bytes, size_t size);
 LJ_NOAPI void memprof_load_end(lua_State *L, struct memprof_load *load, int status);
+LJ_NOAPI void memprof_late_constructor(struct memprof_load *load, const void *function,
+				       BCPos position, BCLine line);
+LJ_NOAPI void memprof_proto_parsed(lua_State *L, struct memprof_load *load, const void *function,
+				   GCproto *proto);
 LJ_NOAPI void memprof_proto_freed(global_State *g, GCproto *proto);
 
 LJ_NOAPI void memprof_trace_begins(jit_State *J);
-LJ_NOAPI void memprof_recorded(jit_State *J, IRRef first, const BCIns *pc, BCReg baseslot);
+LJ_NOAPI void memprof_starts_inlined(jit_State *J);
 LJ_NOAPI void memprof_replays(jit_State *J, const GCtrace *parent, IRRef ref);
-LJ_NOAPI void memprof_unrolls(jit_State *J, IRRef ref);
-LJ_NOAPI void memprof_assembly_begins(jit_State *J);
+LJ_NOAPI int memprof_more_steps(struct memprof_vm *vm);
+LJ_NOAPI void memprof_assembly_begins(jit_State *J, IRRef first_ref, IRRef end_ref);
 LJ_NOAPI void memprof_trace_saved(jit_State *J);
 LJ_NOAPI void memprof_trace_freed(global_State *g, TraceNo number);
 LJ_NOAPI void memprof_traces_flushed(global_State *g);
 
-/* Recording a bytecode moves J->pc and J->baseslot on, but leaves the Lua stack as it was. */
-#define MEMPROF_RECORDING(J, call)                                                                 \
-	do {                                                                                       \
-		IRRef memprof_first = (J)->cur.nins;                                               \
-		const BCIns *memprof_pc = (J)->pc;                                                 \
-		BCReg memprof_baseslot = (J)->baseslot;                                            \
-		call;                                                                              \
-		if ((J)->cur.nins > memprof_first)                                                 \
-			memprof_recorded(J, memprof_first, memprof_pc, memprof_baseslot);          \
-	} while (0)
+/* One thing that the compiler did; it made the instructions from `first_ref` on. */
+enum {
+	STEP_FRAME,
+	STEP_NO_FRAME,
+	STEP_COPY
+};
+struct memprof_step {
+	GCproto *proto;
+	uint32_t value; /* the low half of the pc; or else a built-in's id, or the instruction
+			   copied */
+	IRRef1 first_ref;
+	uint8_t slot; /* of the frame's base */
+	uint8_t type;
+};
+
+static LJ_AINLINE void memprof_log(jit_State *J, GCproto *proto, uint32_t value, BCReg slot,
+				   unsigned type)
+{
+	struct memprof_vm *vm = memprof_vm(J2G(J));
+
+	if (LJ_UNLIKELY(vm->step == vm->steps_end) && !memprof_more_steps(vm))
+		return;
+	*vm->step++ = (struct memprof_step){proto, value, (IRRef1)J->cur.nins, (uint8_t)slot,
+					    (uint8_t)type};
+}
+
+static LJ_AINLINE void memprof_records(jit_State *J)
+{
+	memprof_log(J, J->pt, LJ_LIKELY(J->pt) ? (uint32_t)(uintptr_t)J->pc : J->fn->c.ffid,
+		    J->baseslot, STEP_FRAME);
+}
+
+/* A side trace may start in a frame that its parent has inlined. */
+static LJ_AINLINE void memprof_trace_is_set_up(jit_State *J)
+{
+	if (J->baseslot > 1 + LJ_FR2)
+		memprof_starts_inlined(J);
+}
 
 /* Code is emitted backwards, so the cursor is at the end of the instruction's code. */
 static LJ_AINLINE void memprof_assembles(jit_State *J, IRRef ref, const MCode *cursor)

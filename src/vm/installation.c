@@ -32,16 +32,18 @@ bool installation_find(const char *relative, char path[PATH_MAX])
 	return false;
 }
 
-/* Our folder comes last: it has jit.v and its like for a machine without Debian's LuaJIT. */
+/* Our folder follows ./?.lua: its jit.* modules match this VM, and the system's may not. */
 const char *memprof_module_path(const char *standard)
 {
 	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 	static char path[2 * PATH_MAX];
 	char folder[PATH_MAX];
+	int first = (int)strcspn(standard, ";");
 
 	pthread_mutex_lock(&mutex);
 	if (!*path && installation_find("share/luajit-memprof", folder) && !strpbrk(folder, ";?"))
-		snprintf(path, sizeof path, "%s;%s/?.lua", standard, folder);
+		snprintf(path, sizeof path, "%.*s;%s/?.lua%s", first, standard, folder,
+			 standard + first);
 	const char *result = *path ? path : standard;
 	pthread_mutex_unlock(&mutex);
 	return result;

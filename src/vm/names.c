@@ -197,8 +197,8 @@ uint32_t names_trace(struct names *names, const GCtrace *trace)
 
 	if (id || !serial)
 		return id;
-	struct frame start =
-		frame_at(gco2pt(gcref(trace->startpt)), mref(trace->startpc, const BCIns) + 1);
+	struct frame start = frame_at(names->g, gco2pt(gcref(trace->startpt)),
+				      mref(trace->startpc, const BCIns) + 1);
 	return remember(names, TRACE, serial,
 			stream_trace(names->stream, trace->traceno, names_function(names, &start),
 				     start.line));

@@ -8,6 +8,7 @@
 #include "luajit.h"
 
 #include "vm/fingerprints.h"
+#include "vm/lines.h"
 #include "vm/repeatable.h"
 
 #ifdef OPENRESTY_LUAJIT
@@ -40,13 +41,13 @@ static int compare_lines(const void *first, const void *second)
 }
 
 /* Stores the lines that have code, ascending, and returns how many there are. */
-static size_t code_lines(const GCproto *proto, uint32_t *lines)
+static size_t code_lines(global_State *g, const GCproto *proto, uint32_t *lines)
 {
 	size_t count = 0;
 	size_t distinct = 0;
 
 	for (BCPos position = 1; position < proto->sizebc; position++) {
-		uint32_t line = (uint32_t)memprof_line(proto, position);
+		uint32_t line = (uint32_t)lines_at(g, proto, position);
 		if (line && (count == 0 || lines[count - 1] != line))
 			lines[count++] = line;
 	}
@@ -57,7 +58,7 @@ static size_t code_lines(const GCproto *proto, uint32_t *lines)
 	return distinct;
 }
 
-void notes_write_loaded(struct stream *stream, const struct proto_info *info)
+void notes_write_loaded(struct stream *stream, global_State *g, const struct proto_info *info)
 {
 	const GCproto *proto = info->proto;
 	const GCstr *chunk = proto_chunkname(proto);
@@ -69,8 +70,8 @@ void notes_write_loaded(struct stream *stream, const struct proto_info *info)
 		writer_fail(&stream->writer, ENOMEM);
 		return;
 	}
-	size_t count = code_lines(proto, lines);
-	fingerprints_of(proto, lines, count, lines + proto->sizebc);
+	size_t count = code_lines(g, proto, lines);
+	fingerprints_of(g, proto, lines, count, lines + proto->sizebc);
 	stream_loaded(stream, &(struct stream_loaded){
 				      .chunk = {strdata(chunk), chunk->len},
 				      .name = text_of(info->name),

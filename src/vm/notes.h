@@ -9,6 +9,6 @@
 void notes_write(struct stream *stream, global_State *g, uint64_t started);
 
 /* Writes nothing for a chunk without a name: no budget can speak of it. */
-void notes_write_loaded(struct stream *stream, const struct proto_info *info);
+void notes_write_loaded(struct stream *stream, global_State *g, const struct proto_info *info);
 
 #endif

@@ -6,19 +6,19 @@
 #include "record/grow.h"
 #include "vm/protos.h"
 
-/* A frame and its callers within one trace. Origins are numbered from 1. The prototypes that they
- * name are constants of the trace or of its parents, and so live as long as it can run. */
-struct origin {
-	struct frame frame;
-	uint32_t caller;
-};
+#define FIRST_STEPS 256U
+#define LOWEST_SLOT (1 + LJ_FR2) /* of the frame at a trace's base */
 
+/* The compiler only logs its steps, since most traces are never asked about. Frames are worked out
+ * from the log on demand: a step's caller is the last step before it in a lower slot.
+ * The prototypes are constants of the trace or of its parents, so they live while it can run. */
 struct trace_map {
 	uint64_t serial;
-	uint32_t instruction_count;
-	const uint32_t *origin_of; /* by instruction */
-	const uint32_t *code_end;  /* by instruction: ascending offsets in the machine code */
-	struct origin origins[];
+	uint32_t step_count;
+	IRRef first_ref, end_ref; /* of the instructions that have code of their own */
+	uint32_t code_start;      /* like the ends, an offset in the area of machine code */
+	uint32_t *code_ends;      /* by instruction, ascending; it follows the steps */
+	struct memprof_step steps[];
 };
 
 struct origins {
@@ -26,21 +26,10 @@ struct origins {
 	size_t map_capacity;
 
 	/* The trace that is being compiled. */
-	struct origin *origins;
-	uint32_t *origin_of, *code_end;
-	size_t origin_count, origin_capacity, origin_of_capacity, code_end_capacity;
-	uint32_t current;                 /* the origin of what is emitted now */
-	size_t assigned;                  /* instructions that have an origin */
-	uint32_t path[ORIGIN_FRAMES_MAX]; /* the last origin made, outermost frame first */
-	size_t path_length;
-	bool failed;
+	struct memprof_step *steps;
+	size_t step_capacity;
+	struct trace_map *assembled;
 };
-
-static struct origins *origins_of(jit_State *J)
-{
-	struct origins *origins = memprof_vm(J2G(J))->origins;
-	return origins && !origins->failed ? origins : NULL;
-}
 
 static const struct trace_map *map_of(global_State *g, const GCtrace *trace)
 {
@@ -49,136 +38,176 @@ static const struct trace_map *map_of(global_State *g, const GCtrace *trace)
 								 : NULL;
 }
 
-/* Gives the current origin to the instructions before `end` that have none. If the compiler has
- * rolled instructions back, they lose theirs. */
-static bool assign(struct origins *origins, IRRef end)
-{
-	size_t count = end - REF_BIAS;
-
-	if (!GROW(origins->origin_of, origins->origin_of_capacity, count))
-		return !(origins->failed = true);
-	for (size_t i = origins->assigned; i < count; i++)
-		origins->origin_of[i] = origins->current;
-	origins->assigned = count;
-	return true;
-}
-
-static bool same_frame(const struct frame *a, const struct frame *b)
-{
-	return a->fast == b->fast && a->line == b->line && a->type == b->type;
-}
-
-/* Makes the frames, innermost first, the current origin. It shares callers with the last one. */
-static void enter(struct origins *origins, const struct frame *frames, size_t count)
-{
-	uint32_t caller = 0;
-	size_t depth = 0;
-
-	if (!GROW(origins->origins, origins->origin_capacity, origins->origin_count + count)) {
-		origins->failed = true;
-		return;
-	}
-	while (depth < count && depth < origins->path_length &&
-	       same_frame(&origins->origins[origins->path[depth] - 1].frame,
-			  &frames[count - 1 - depth]))
-		caller = origins->path[depth++];
-	for (; depth < count; depth++) {
-		origins->origins[origins->origin_count++] =
-			(struct origin){frames[count - 1 - depth], caller};
-		caller = origins->path[depth] = (uint32_t)origins->origin_count;
-	}
-	origins->path_length = count;
-	origins->current = caller;
-}
-
 void memprof_trace_begins(jit_State *J)
 {
 	struct memprof_vm *vm = memprof_vm(J2G(J));
 
+	vm->step = vm->steps_end = NULL;
 	if (!vm->origins && !(vm->origins = calloc(1, sizeof *vm->origins)))
 		return;
-	vm->origins->origin_count = vm->origins->assigned = vm->origins->path_length = 0;
-	vm->origins->current = 0;
-	vm->origins->failed = false;
+	if (GROW(vm->origins->steps, vm->origins->step_capacity, FIRST_STEPS)) {
+		vm->step = vm->origins->steps;
+		vm->steps_end = vm->step + vm->origins->step_capacity;
+	}
 }
 
-void memprof_recorded(jit_State *J, IRRef first, const BCIns *pc, BCReg baseslot)
+int memprof_more_steps(struct memprof_vm *vm)
 {
-	struct origins *origins = origins_of(J);
-	struct frame frames[ORIGIN_FRAMES_MAX];
+	struct origins *origins = vm->origins;
+
+	if (!vm->step)
+		return false;
+	size_t count = origins->step_capacity;
+	bool grown = GROW(origins->steps, origins->step_capacity, count + 1);
+	vm->step = grown ? origins->steps + count : NULL;
+	vm->steps_end = grown ? origins->steps + origins->step_capacity : NULL;
+	return grown;
+}
+
+/* Logs frames, given innermost first, as steps that nothing before them can be a caller of. */
+static void log_frames(jit_State *J, const struct memprof_step *frames, size_t count)
+{
+	memprof_log(J, NULL, 0, 0, STEP_NO_FRAME);
+	while (count-- > 0)
+		memprof_log(J, frames[count].proto, frames[count].value, frames[count].slot,
+			    frames[count].type);
+}
+
+static struct memprof_step step_at(GCproto *proto, const BCIns *pc)
+{
+	return (struct memprof_step){.proto = proto, .value = (uint32_t)(uintptr_t)pc};
+}
+
+static const BCIns *pc_of(const struct memprof_step *step)
+{
+	const BCIns *first = proto_bc(step->proto);
+	return first + (step->value - (uint32_t)(uintptr_t)first) / sizeof *first;
+}
+
+void memprof_starts_inlined(jit_State *J)
+{
+	struct memprof_step frames[ORIGIN_FRAMES_MAX];
+	struct walk walk = walk_from(J->L, J->L->base);
+	const TValue *lowest = walk.frame - (J->baseslot - LOWEST_SLOT);
 	size_t count = 0;
 
-	if (!origins || !assign(origins, first))
-		return;
-	struct walk walk = walk_from(J->L, J->L->base);
-	const TValue *lowest = walk.frame - (baseslot - 1 - LJ_FR2);
-	for (walk.pc = pc + 1; !walk_ended(&walk) && count < ORIGIN_FRAMES_MAX; walk_up(&walk)) {
-		if (walk.frame < lowest)
-			break;
-		frames[count] = walk_frame(&walk);
-		count += frames[count].type != FRAME_OF_NOTHING;
+	for (walk.pc = J->pc + 1; walk.frame >= lowest && count < ORIGIN_FRAMES_MAX;
+	     walk_up(&walk)) {
+		const GCfunc *function = walk_function(&walk);
+		if (!function)
+			continue;
+		frames[count] = isluafunc(function)
+					? step_at(funcproto(function),
+						  walk_pc(&walk, funcproto(function)) - 1)
+					: (struct memprof_step){.value = function->c.ffid};
+		frames[count++].slot = (uint8_t)(walk.frame - lowest + LOWEST_SLOT);
 	}
-	enter(origins, frames, count);
+	log_frames(J, frames, count);
+}
+
+/* The step that made an instruction, or NULL. After a rollback, later steps overrule earlier. */
+static const struct memprof_step *step_of(const struct trace_map *map, IRRef ref)
+{
+	for (uint32_t i = map ? map->step_count : 0; i-- > 0;) {
+		const struct memprof_step *step = &map->steps[i];
+		if (step->first_ref > ref)
+			continue;
+		if (step->type != STEP_COPY)
+			return step;
+		ref = step->value;
+	}
+	return NULL;
+}
+
+/* A vararg function's header runs one frame below its body, and a C function ends the trace. */
+static bool is_frame(const struct memprof_step *step, bool innermost)
+{
+	if (step->type != STEP_FRAME)
+		return false;
+	if (!step->proto)
+		return step->value > FF_C;
+	return innermost || pc_of(step) != proto_bc(step->proto);
+}
+
+static size_t collect(const struct trace_map *map, const GCtrace *trace, IRRef ref, IRRef now,
+		      struct memprof_step frames[ORIGIN_FRAMES_MAX])
+{
+	const struct memprof_step *step = step_of(map, ref);
+	size_t count = 0;
+	unsigned slot = UINT8_MAX + 1;
+
+	for (size_t i = step ? (size_t)(step - map->steps) + 1 : 0;
+	     i-- > 0 && slot > LOWEST_SLOT;) {
+		step = &map->steps[i];
+		if (step->slot >= slot || step->type == STEP_COPY)
+			continue;
+		slot = step->slot;
+		if (is_frame(step, count == 0))
+			frames[count++] = *step;
+	}
+	if (count == 0) /* the trace's head */
+		frames[count++] =
+			step_at(gco2pt(gcref(trace->startpt)), mref(trace->startpc, const BCIns));
+	/* Since then the trace may have returned from its first frame, which lowers its base. */
+	for (; ref < now && count < ORIGIN_FRAMES_MAX - LOWEST_SLOT; ref++) {
+		const IRIns *instruction = &trace->ir[ref];
+		if (instruction->o == IR_RETF)
+			frames[count++] =
+				step_at(gco2pt(ir_kgc(&trace->ir[instruction->op1])),
+					(const BCIns *)ir_kptr(&trace->ir[instruction->op2]) - 1);
+	}
+	return count;
 }
 
 /* A side trace builds again what its parent had sunk. */
 void memprof_replays(jit_State *J, const GCtrace *parent, IRRef ref)
 {
-	struct origins *origins = origins_of(J);
-	struct frame frames[ORIGIN_FRAMES_MAX];
+	struct memprof_step frames[ORIGIN_FRAMES_MAX];
+	const struct trace_map *map = map_of(J2G(J), parent);
+	size_t count = collect(map, parent, ref, parent->snap[J->exitno].ref, frames);
 
-	if (origins && assign(origins, J->cur.nins))
-		enter(origins, frames,
-		      origins_frames(J2G(J), parent, ref, parent->snap[J->exitno].ref, frames));
+	if (!map)
+		memprof_vm(J2G(J))->step = memprof_vm(J2G(J))->steps_end = NULL;
+	for (size_t i = 0; i < count; i++)
+		frames[i].slot = (uint8_t)(LOWEST_SLOT + count - 1 - i);
+	log_frames(J, frames, count);
 }
 
-void memprof_unrolls(jit_State *J, IRRef ref)
+/* The assembler may start over, and then calls this again. */
+void memprof_assembly_begins(jit_State *J, IRRef first_ref, IRRef end_ref)
 {
-	struct origins *origins = origins_of(J);
+	struct memprof_vm *vm = memprof_vm(J2G(J));
+	struct origins *origins = vm->origins;
 
-	if (origins && assign(origins, J->cur.nins))
-		origins->current = origins->origin_of[ref - REF_BIAS];
-}
-
-void memprof_assembly_begins(jit_State *J)
-{
-	struct origins *origins = origins_of(J);
-	size_t count = J->cur.nins - REF_BIAS;
-
-	memprof_vm(J2G(J))->code_ends = NULL;
-	if (!origins || !assign(origins, J->cur.nins))
+	vm->code_ends = NULL;
+	if (!vm->step)
 		return;
-	origins->failed = !GROW(origins->code_end, origins->code_end_capacity, count);
-	if (!origins->failed)
-		memprof_vm(J2G(J))->code_ends =
-			memset(origins->code_end, 0, count * sizeof(uint32_t));
+	size_t count = (size_t)(vm->step - origins->steps);
+	free(origins->assembled);
+	struct trace_map *map = origins->assembled = malloc(
+		sizeof *map + count * sizeof *map->steps + (end_ref - REF_BIAS) * sizeof(uint32_t));
+	if (!map)
+		return;
+	vm->code_ends = memset(map->steps + count, 0, (end_ref - REF_BIAS) * sizeof(uint32_t));
+	*map = (struct trace_map){.serial = ++vm->last_serial,
+				  .step_count = (uint32_t)count,
+				  .first_ref = first_ref,
+				  .end_ref = end_ref,
+				  .code_ends = vm->code_ends};
+	memcpy(map->steps, origins->steps, count * sizeof *map->steps);
 }
 
 void memprof_trace_saved(jit_State *J)
 {
-	struct origins *origins = origins_of(J);
+	struct memprof_vm *vm = memprof_vm(J2G(J));
+	struct origins *origins = vm->origins;
 
-	if (!origins || !GROW(origins->maps, origins->map_capacity, J->cur.traceno + 1U))
+	if (!vm->code_ends || !GROW(origins->maps, origins->map_capacity, J->cur.traceno + 1U))
 		return;
-	size_t count = origins->assigned;
-	size_t origins_size = origins->origin_count * sizeof(struct origin);
-	struct trace_map *map = malloc(sizeof *map + origins_size + 2 * count * sizeof(uint32_t));
-	if (!map)
-		return;
-
-	uint32_t *origin_of = (uint32_t *)(map->origins + origins->origin_count);
-	uint32_t *code_end = origin_of + count;
-	uint32_t start = (uint32_t)((const char *)J->cur.mcode - (const char *)J->mcarea);
-	*map = (struct trace_map){++memprof_vm(J2G(J))->last_serial, (uint32_t)count, origin_of,
-				  code_end};
-	if (origins_size)
-		memcpy(map->origins, origins->origins, origins_size);
-	memcpy(origin_of, origins->origin_of, count * sizeof *origin_of);
-	uint32_t end = 0;
-	for (size_t i = 0; i < count; i++)
-		code_end[i] = end =
-			origins->code_end[i] > start ? origins->code_end[i] - start : end;
-	origins->maps[J->cur.traceno] = map;
+	origins->assembled->code_start =
+		(uint32_t)((const char *)J->cur.mcode - (const char *)J->mcarea);
+	origins->maps[J->cur.traceno] = origins->assembled;
+	origins->assembled = NULL;
 }
 
 void memprof_trace_freed(global_State *g, TraceNo number)
@@ -212,63 +241,56 @@ void origins_free(global_State *g)
 	memprof_traces_flushed(g);
 	memprof_vm(g)->origins = NULL;
 	free(origins->maps);
-	free(origins->origins);
-	free(origins->origin_of);
-	free(origins->code_end);
+	free(origins->steps);
+	free(origins->assembled);
 	free(origins);
+}
+
+/* The assembler skips an instruction that it has merged into the next one. */
+static uint32_t code_end(const struct trace_map *map, IRRef ref)
+{
+	while (ref > map->first_ref && !map->code_ends[ref - REF_BIAS])
+		ref--;
+	return map->code_ends[ref - REF_BIAS];
 }
 
 IRRef origins_ref_at(global_State *g, const GCtrace *trace, uintptr_t address)
 {
 	const struct trace_map *map = map_of(g, trace);
-	uintptr_t offset = address - (uintptr_t)trace->mcode;
-	uint32_t low = 0;
 
-	for (uint32_t high = map ? map->instruction_count - 1 : 0; low < high;) {
-		uint32_t middle = (low + high) / 2;
-		if (map->code_end[middle] > offset)
+	if (!map)
+		return REF_BASE;
+	uintptr_t offset = address - (uintptr_t)trace->mcode + map->code_start;
+	IRRef low = map->first_ref;
+	for (IRRef high = map->end_ref - 1; low < high;) {
+		IRRef middle = (low + high) / 2;
+		if (code_end(map, middle) > offset)
 			high = middle;
 		else
 			low = middle + 1;
 	}
-	return REF_BIAS + low;
-}
-
-static uint32_t origin_at(const struct trace_map *map, IRRef ref)
-{
-	uint32_t index = ref - REF_BIAS;
-
-	if (!map)
-		return 0;
-	return map->origin_of[index < map->instruction_count ? index : map->instruction_count - 1];
+	return low;
 }
 
 bool origins_knows(global_State *g, const GCtrace *trace, IRRef ref)
 {
-	return origin_at(map_of(g, trace), ref) != 0;
+	return step_of(map_of(g, trace), ref) != NULL;
 }
 
 size_t origins_frames(global_State *g, const GCtrace *trace, IRRef ref, IRRef now,
 		      struct frame frames[ORIGIN_FRAMES_MAX])
 {
 	const struct trace_map *map = map_of(g, trace);
-	size_t count = 0;
+	struct memprof_step steps[ORIGIN_FRAMES_MAX];
+	size_t count = collect(map, trace, ref, now, steps);
 
-	for (uint32_t id = origin_at(map, ref); id; id = map->origins[id - 1].caller)
-		frames[count++] = map->origins[id - 1].frame;
-	if (count == 0) {
-		/* The trace's head; or there is no map, and so no line to trust. */
-		frames[count++] = frame_at(gco2pt(gcref(trace->startpt)),
-					   mref(trace->startpc, const BCIns) + 1);
-		frames[0].line = map ? frames[0].line : 0;
-	}
-	/* Since then the trace may have returned from its first frame, which lowers its base. */
-	for (; ref < now && count < ORIGIN_FRAMES_MAX; ref++) {
-		const IRIns *instruction = &trace->ir[ref];
-		if (instruction->o == IR_RETF)
-			frames[count++] = frame_at(gco2pt(ir_kgc(&trace->ir[instruction->op1])),
-						   ir_kptr(&trace->ir[instruction->op2]));
-	}
+	for (size_t i = 0; i < count; i++)
+		frames[i] = steps[i].proto
+				    ? frame_at(g, steps[i].proto, pc_of(&steps[i]) + 1)
+				    : (struct frame){.type = FRAME_OF_FAST, .fast = steps[i].value};
+	/* With no map there is no line to trust. */
+	if (!map)
+		frames[0].line = 0;
 	return count;
 }
 

@@ -23,7 +23,7 @@ struct chunk_walk {
 	unsigned functions, depth;
 };
 
-static struct proto_info *known(global_State *g, const GCproto *proto)
+struct proto_info *protos_known(global_State *g, const GCproto *proto)
 {
 	struct protos *protos = memprof_vm(g)->protos;
 	return protos && proto->memprof_slot ? &protos->slots[proto->memprof_slot] : NULL;
@@ -56,12 +56,12 @@ struct proto_info *protos_find(global_State *g, GCproto *proto)
 		vm->protos->slots[proto->memprof_slot] = (struct proto_info){
 			.proto = proto, .serial = serial, .source.serial = serial};
 	}
-	return known(g, proto);
+	return protos_known(g, proto);
 }
 
 const char *protos_name(global_State *g, const GCproto *proto)
 {
-	const struct proto_info *info = known(g, proto);
+	const struct proto_info *info = protos_known(g, proto);
 	return info ? info->name : NULL;
 }
 
@@ -82,12 +82,12 @@ static void add_function(void *context, GCproto *proto, const char *name)
 	struct chunk_walk *walk = context;
 	struct recording *recording = memprof_vm(walk->g)->recording;
 
-	/* The parser can emit one function's constructor twice. */
-	if (proto->memprof_slot)
-		return;
 	struct proto_info *info = protos_find(walk->g, proto);
-	if (!info)
+
+	/* The parser can emit one function's closure twice. */
+	if (!info || info->loaded)
 		return;
+	info->loaded = true;
 	info->name = copy_name(walk, proto, name);
 	info->source = walk->source;
 	if (recording)
@@ -102,7 +102,8 @@ void memprof_load_begin(lua_State *L, struct memprof_load *load)
 	struct memprof_vm *vm = memprof_vm(G(L));
 
 	load->outer = vm->loads;
-	load->size = 0;
+	load->constructors = NULL;
+	load->constructor_count = load->constructor_capacity = load->size = 0;
 	XXH32_reset((XXH32_state_t *)load->digest, 0);
 	vm->loads = load;
 }
@@ -124,6 +125,7 @@ void memprof_load_end(lua_State *L, struct memprof_load *load, int status)
 	int saved = errno;
 
 	vm->loads = load->outer;
+	free(load->constructors);
 	if (status != LUA_OK || !tvisfunc(L->top - 1))
 		return;
 	/* The digest of bytecode says nothing of the source that it names. */
@@ -139,7 +141,7 @@ void memprof_load_end(lua_State *L, struct memprof_load *load, int status)
 void memprof_proto_freed(global_State *g, GCproto *proto)
 {
 	struct memprof_vm *vm = memprof_vm(g);
-	struct proto_info *info = known(g, proto);
+	struct proto_info *info = protos_known(g, proto);
 
 	if (!info)
 		return;
@@ -148,6 +150,7 @@ void memprof_proto_freed(global_State *g, GCproto *proto)
 		vm->code_deaths++;
 	}
 	free(info->name);
+	free(info->constructors);
 	*info = (struct proto_info){.next_free = vm->protos->first_free};
 	vm->protos->first_free = proto->memprof_slot;
 }
@@ -159,8 +162,10 @@ void protos_free(global_State *g)
 	if (!protos)
 		return;
 	memprof_vm(g)->protos = NULL;
-	for (size_t slot = 1; slot < protos->count; slot++)
+	for (size_t slot = 1; slot < protos->count; slot++) {
 		free(protos->slots[slot].name);
+		free(protos->slots[slot].constructors);
+	}
 	free(protos->slots);
 	free(protos);
 }

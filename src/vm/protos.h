@@ -16,8 +16,11 @@ struct proto_info {
 	char *name;     /* "M.decode"; NULL if it has none */
 	uint64_t serial;
 	struct source source;
+	struct constructor *constructors; /* see lines.h */
+	uint32_t constructor_count;
 	uint32_t next_free;
-	bool named; /* a stream has a symbol for it */
+	bool loaded; /* its chunk has compiled */
+	bool named;  /* a stream has a symbol for it */
 };
 
 struct protos {
@@ -28,6 +31,9 @@ struct protos {
 
 /* Returns NULL if memory runs out. The pointer lasts until the next call. */
 struct proto_info *protos_find(global_State *g, GCproto *proto);
+
+/* NULL if nothing is known of it. It allocates nothing. */
+struct proto_info *protos_known(global_State *g, const GCproto *proto);
 
 /* The prototype's name, or NULL. It allocates nothing. */
 const char *protos_name(global_State *g, const GCproto *proto);

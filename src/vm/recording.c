@@ -12,6 +12,14 @@
 
 #define COLLECTIONS_MAX 4
 
+/* The tables that grow with the program, so that a report does not take them for a leak. */
+static uint64_t own_bytes(const struct recording *recording)
+{
+	return map_bytes(&recording->stream.nodes) + map_bytes(&recording->stream.sites) +
+	       map_bytes(&recording->sites.cache) + map_bytes(&recording->sites.names.ids) +
+	       (recording->tracked ? map_bytes(&recording->tracked->labels) : 0);
+}
+
 static void write_clock(struct recording *recording, enum clock_reason reason, uint64_t heap,
 			const char *mark)
 {
@@ -19,7 +27,8 @@ static void write_clock(struct recording *recording, enum clock_reason reason, u
 
 	if (reason == CLOCK_AT_START || reason == CLOCK_AT_STOP ||
 	    timeline_gauges_are_old(timeline))
-		timeline_set_gauges(timeline, memprof_mapped_bytes(recording->g));
+		timeline_set_gauges(timeline, memprof_mapped_bytes(recording->g),
+				    own_bytes(recording));
 	timeline_write(timeline, &recording->stream, reason, heap, mark);
 	if (heap > recording->highest_heap)
 		recording->highest_heap = heap;
@@ -69,7 +78,7 @@ static void write_loaded(struct recording *recording)
 
 	/* The name of a dead prototype may have been swept already. */
 	for (size_t slot = 1; protos && slot < protos->count; slot++)
-		if (protos->slots[slot].proto && !isdead(g, obj2gco(protos->slots[slot].proto)))
+		if (protos->slots[slot].loaded && !isdead(g, obj2gco(protos->slots[slot].proto)))
 			recording_loaded(recording, &protos->slots[slot]);
 }
 
@@ -241,7 +250,7 @@ void recording_mark(struct recording *recording, const char *name)
 void recording_loaded(struct recording *recording, const struct proto_info *info)
 {
 	if (!recording->sampler.interval)
-		notes_write_loaded(&recording->stream, info);
+		notes_write_loaded(&recording->stream, recording->g, info);
 }
 
 void recording_report_cycles(struct recording *recording, uint64_t heap)

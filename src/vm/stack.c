@@ -92,7 +92,7 @@ void stack_capture(struct stack *stack, const lua_State *L, global_State *g, uns
 		walk_up(&walk);
 	}
 	for (bool wanted = !stack->inlined; wanted && !walk_ended(&walk); walk_up(&walk)) {
-		struct frame frame = walk_frame(&walk);
+		struct frame frame = walk_frame(g, &walk);
 		wanted = stack_add(stack, &frame, depth);
 	}
 	stack_end(stack);

@@ -45,8 +45,9 @@ struct memprof_vm {
 	uint64_t last_serial; /* of a source, prototype or trace */
 	struct protos *protos;
 	struct origins *origins;
-	uint32_t *code_ends;        /* by instruction, while a trace is assembled */
-	struct memprof_load *loads; /* the running calls of lua_load, innermost first */
+	struct memprof_step *step, *steps_end; /* in the log of the trace being compiled, or NULL */
+	uint32_t *code_ends;                   /* by instruction, while a trace is assembled */
+	struct memprof_load *loads;            /* the running calls of lua_load, innermost first */
 	struct categories *categories;
 	struct repeatable *repeatable;
 	struct memprof_counters counters;

@@ -3,7 +3,7 @@
 #ifndef MEMPROF_VM_WALK_H
 #define MEMPROF_VM_WALK_H
 
-#include "vm/internals.h"
+#include "vm/lines.h"
 
 struct walk {
 	const TValue *frame; /* the slot that links to the caller */
@@ -28,12 +28,13 @@ struct frame {
 	};
 };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-extern const char __start_luajit_code[], __stop_luajit_code[];
+/* code.ld defines these. */
+extern const char memprof_code_start[] __attribute__((visibility("hidden")));
+extern const char memprof_code_end[] __attribute__((visibility("hidden")));
 
 static inline bool is_vm_code(uintptr_t address)
 {
-	return address >= (uintptr_t)__start_luajit_code && address < (uintptr_t)__stop_luajit_code;
+	return address >= (uintptr_t)memprof_code_start && address < (uintptr_t)memprof_code_end;
 }
 
 /* A few built-ins, such as table.move, are written in bytecode. */
@@ -118,23 +119,23 @@ static ALWAYS_INLINE const BCIns *walk_pc(const struct walk *walk, const GCproto
 }
 
 /* `pc` is after the instruction. A main chunk's header, on line 0, counts as line 1. */
-static inline struct frame frame_at(GCproto *proto, const BCIns *pc)
+static inline struct frame frame_at(global_State *g, GCproto *proto, const BCIns *pc)
 {
-	BCLine line = memprof_line(proto, proto_bcpos(proto, pc) - 1);
+	BCLine line = lines_at(g, proto, proto_bcpos(proto, pc) - 1);
 
 	if (line <= 0)
 		line = proto_lineinfo(proto) != NULL;
 	return (struct frame){.type = FRAME_OF_PROTO, .line = (uint32_t)line, .proto = proto};
 }
 
-static inline struct frame walk_frame(const struct walk *walk)
+static inline struct frame walk_frame(global_State *g, const struct walk *walk)
 {
 	const GCfunc *function = walk_function(walk);
 
 	if (!function)
 		return (struct frame){.type = FRAME_OF_NOTHING};
 	if (isluafunc(function))
-		return frame_at(funcproto(function), walk_pc(walk, funcproto(function)));
+		return frame_at(g, funcproto(function), walk_pc(walk, funcproto(function)));
 	if (isffunc(function))
 		return (struct frame){.type = FRAME_OF_FAST, .fast = function->c.ffid};
 	return (struct frame){.type = FRAME_OF_C, .c = function->c.f};

@@ -37,7 +37,7 @@ end
 function bench.seeded()
   make "bench-seeded"
   return ("%s/seeded/stock/%s/src/luajit"):format(t.build, t.flavour),
-    t.build .. "/seeded/bin/luajit-for-valgrind"
+    t.build .. "/seeded/bin/luajit"
 end
 
 -- The command with which the peer reads FILE; `flag` is "-tm" or "-ts". Its parsers are Lua

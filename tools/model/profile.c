@@ -117,6 +117,7 @@ static void take_clock(struct pass *pass, const struct clock *clock)
 				.heap = clock->heap,
 				.mapped = clock->mapped,
 				.resident = clock->resident,
+				.own = clock->own,
 				.cycles = clock->cycles,
 				.highest_heap = ledger_book_clock(&pass->ledger, clock)};
 	take_moment(pass, &moment);

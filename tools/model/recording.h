@@ -10,7 +10,7 @@
 
 /* One clock reading; the fields are those of struct clock. */
 struct moment {
-	uint64_t microseconds, heap, mapped, resident, cycles;
+	uint64_t microseconds, heap, mapped, resident, own, cycles;
 	uint64_t highest_heap; /* since the moment before this one */
 };
 

@@ -30,6 +30,7 @@ struct clock {
 	uint64_t heap;         /* the VM's own count, after all the events so far */
 	uint64_t mapped;       /* by this VM's allocator; 0 if the host brought its own */
 	uint64_t resident;     /* of the process; 0 if unknown */
+	uint64_t own;          /* the part of that which is the recorder's tables */
 	uint64_t cycles;       /* collections that have ended since the start */
 	const char *mark;      /* the name, for CLOCK_AT_MARK */
 };

@@ -129,6 +129,7 @@ static void read_clock(struct native *native, struct fields *fields, struct item
 	clock.resident = fields_number(fields);
 	clock.cycles = fields_number(fields);
 	clock.mark = read_text(native, fields, 0);
+	clock.own = fields->cursor < fields->end ? fields_number(fields) : 0;
 	fields->bad |= native->started == (clock.reason == CLOCK_AT_START) ||
 		       clock.microseconds < native->clock.microseconds ||
 		       clock.cycles < native->clock.cycles;

@@ -106,7 +106,8 @@ static void find_growth_outside(GArray *findings, const struct profile *profile)
 		heap += grown;
 		unused += mapped - grown;
 		if (start->resident && end->resident)
-			outside += growth(start->resident, end->resident) - MAX(mapped, 0);
+			outside += growth(start->resident, end->resident) - MAX(mapped, 0) -
+				   MAX(growth(start->own, end->own), 0);
 	}
 	if (unused >= MAX(2 * NOTABLE_GROWTH, heap / 2))
 		findings_add(findings, FRAGMENTATION,

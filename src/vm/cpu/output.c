@@ -100,7 +100,7 @@ static uint32_t node_of_frame(struct cpu_output *output, const struct backlog *b
 				   names_label(names, FUNCTION_BUILTIN, (const char *)frame.fast),
 				   0);
 	if ((int)frame.type == FRAME_OF_BYTECODE && frame.line)
-		frame = frame_at(frame.proto, proto_bc(frame.proto) + frame.line);
+		frame = frame_at(names->g, frame.proto, proto_bc(frame.proto) + frame.line);
 	else if ((int)frame.type == FRAME_OF_BYTECODE)
 		frame.type = FRAME_OF_PROTO;
 	return stream_node(&output->stream, parent, names_function(names, &frame), frame.line);
