@@ -106,8 +106,10 @@ static OUT_OF_LINE void *apply(struct change change, size_t unfreed)
 		change.tag = repeatable_tag(&change);
 	if (unlikely(vm->host_polls))
 		host_poll(g, change.size > change.old_size ? change.size - change.old_size : 0);
-	if (vm->recording && recording_tick_is_due(vm->recording))
-		recording_tick(g, g->gc.total + unfreed);
+	/* A forked child's new sampler has not seen this block pass the gate. */
+	if (vm->recording && recording_tick_is_due(vm->recording) &&
+	    recording_tick(g, g->gc.total + unfreed) && vm->recording)
+		vm->recording->sampler.gap -= (int64_t)change.size;
 	if (vm->recording)
 		choice = choose(vm->recording, &change, g->gc.total + unfreed);
 	errno = saved;

@@ -205,7 +205,7 @@ struct recording *recording_current(global_State *g)
 	return vm->recording;
 }
 
-void recording_tick(global_State *g, uint64_t heap)
+bool recording_tick(global_State *g, uint64_t heap)
 {
 	struct recording *recording = memprof_vm(g)->recording;
 	struct writer *writer = &recording->stream.writer;
@@ -213,7 +213,7 @@ void recording_tick(global_State *g, uint64_t heap)
 
 	if ((flush || writer->error) && is_forked(recording)) {
 		follow_fork(g, heap);
-		return;
+		return true;
 	}
 	recording->thread = pthread_self();
 	if (timeline_look(&recording->timeline))
@@ -222,6 +222,7 @@ void recording_tick(global_State *g, uint64_t heap)
 		writer_flush(writer);
 	if (writer->error || writer_is_near_limit(writer))
 		recording_end(g, heap, "size limit");
+	return false;
 }
 
 void recording_collect(lua_State *L)

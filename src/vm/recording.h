@@ -63,8 +63,8 @@ void recording_mark(struct recording *recording, const char *name);
 void recording_loaded(struct recording *recording, const struct proto_info *info);
 
 /* The hook's housekeeping: the clock, flushes, and the end after a fork, error or limit. It may
- * end or replace the recording. `heap` is the VM's count after all the events so far. */
-void recording_tick(global_State *g, uint64_t heap);
+ * end the recording, or replace it and return true. `heap` is the VM's count after all the events so far. */
+bool recording_tick(global_State *g, uint64_t heap);
 void recording_report_cycles(struct recording *recording, uint64_t heap);
 
 static ALWAYS_INLINE bool recording_tick_is_due(struct recording *recording)

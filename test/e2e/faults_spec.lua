@@ -144,8 +144,9 @@ describe("a lack of memory #once", function()
     it("the recorder's own allocations fail, with " .. options, function()
       local result = t.lua(PROLOGUE .. [[
         local options, outcomes = ]] .. options .. [[, {}
+        -- libgcc does not check the malloc that a new area of machine code makes.
+        jit.opt.start("sizemcode=4096", "maxmcode=4096") work(300)
         for allowed = 0, 1000 do
-          jit.flush()
           C.faulty_count, C.faulty_allocations_left = 0, allowed
           local started, _, errno = misc.memprof.start("out.bin", options)
           misc.memprof.category("c" .. allowed)
@@ -226,11 +227,11 @@ describe("a long run", function()
   end)
 
   it("chunk names that are huge or not UTF-8", function()
-    local profile = assert_whole(run([[START{stack = 4}
+    local profile = assert_whole((run([[START{stack = 4}
       for _, name in ipairs { "@" .. ("n"):rep(3e5), "@\255\254\0\27[31m.lua", "", "=" } do
         keep[0] = loadstring("return {}", name)()
       end
-      keep[0] = loadstring("return {} --" .. ("\n"):rep(1e6))() STOP()]]))
+      keep[0] = loadstring("return {} --" .. ("\n"):rep(1e6))() STOP()]])))
     local rows = 0
     for _, row in ipairs(profile.rows) do
       if row.line == 1 and row.allocs == 1 then rows = rows + 1 end

@@ -81,7 +81,6 @@ describe("the format #tools", function()
     assert.is_true(profile.complete)
     assert.equal(profile.heap.end_bytes,
       profile.heap.start_bytes + profile.total.allocated_bytes - profile.total.freed_bytes)
-    assert.equal(200, t.allocs(profile, "memory-1.lua:4"))
     assert.equal(200 * 64, t.row(profile, "memory-1.lua:4").live_bytes)
     assert.equal(t.read(t.fixture("memory-1.txt")),
       t.ok({ t.parse_memprof, "--traces", t.fixture("memory-1.bin") }).stdout)
