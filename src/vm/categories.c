@@ -19,6 +19,11 @@ const char *categories_name(global_State *g, uint32_t category)
 	return category ? memprof_vm(g)->categories->names[category - 1] : "";
 }
 
+uint32_t categories_count(global_State *g)
+{
+	return memprof_vm(g)->categories ? (uint32_t)memprof_vm(g)->categories->count : 0;
+}
+
 /* Returns 0 for a new name, and then where it goes in the map. */
 static uint32_t find(const struct categories *categories, const char *name, struct map_entry *at)
 {
@@ -82,6 +87,8 @@ int categories_lua_category(lua_State *L)
 		if (error)
 			return arguments_result(L, error, NULL);
 		category = at.value;
+		if (vm->recording)
+			stream_note(&vm->recording->stream, "category", name);
 	}
 	L->memprof_category = category;
 	return arguments_result(L, 0, NULL);

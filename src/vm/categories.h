@@ -7,6 +7,7 @@
 #define CATEGORIES_MAX 65535U
 
 const char *categories_name(global_State *g, uint32_t category);
+uint32_t categories_count(global_State *g);
 void categories_free(global_State *g);
 
 /* misc.memprof.category and misc.memprof.bytes */

@@ -7,6 +7,7 @@
 
 #include "luajit.h"
 
+#include "vm/categories.h"
 #include "vm/fingerprints.h"
 #include "vm/lines.h"
 #include "vm/repeatable.h"
@@ -31,6 +32,9 @@ void notes_write(struct stream *stream, global_State *g, uint64_t started)
 	stream_note_number(stream, "started", started);
 	if (getcwd(folder, sizeof folder))
 		stream_note(stream, "cwd", folder);
+	/* A budget must tell a category that allocates nothing from a typo. */
+	for (uint32_t category = 1; category <= categories_count(g); category++)
+		stream_note(stream, "category", categories_name(g, category));
 }
 
 static int compare_lines(const void *first, const void *second)

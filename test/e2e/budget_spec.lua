@@ -7,6 +7,7 @@ local router, cache = require "src.router", require "src.cache.pages"
 for i = 1, 1000 do router.route(i); router:idle() end
 misc.memprof.category("tenant one")
 cache.fill(100)
+misc.memprof.category("idle")
 misc.memprof.category("other")
 cache.clear()
 collectgarbage()
@@ -84,7 +85,7 @@ describe("budgets #tools", function()
 
   it("pass for loaded code that allocated nothing", function()
     assert.equal(0, check("router.lua:4 allocs 0\nM:idle bytes 0\n"
-      .. "router.lua:M:idle peak 0\nnever live 0").status)
+      .. "router.lua:M:idle peak 0\nnever live 0\ncategory:idle allocs 0").status)
   end)
 
   it("name every place that matches nothing, with its line", function()
@@ -148,8 +149,10 @@ describe("budgets #tools", function()
   end)
 
   it("know code that was loaded before the recording, and warn of garbage in `live`", function()
-    local file = t.record("local function idle() end\nSTART()\nKEEP = {}")
-    local result = t.run({ t.memprof, "check", "--budget", "-", file }, { stdin = "idle live 0" })
+    local file = t.record("local function idle() end\nmisc.memprof.category('early')\n"
+      .. "misc.memprof.category()\nSTART()\nKEEP = {}")
+    local result = t.run({ t.memprof, "check", "--budget", "-", file },
+      { stdin = "idle live 0\ncategory:early bytes 0" })
     assert.equal(0, result.status)
     assert.matches("'live' includes garbage", result.stderr, 1, true)
   end)

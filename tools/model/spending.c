@@ -17,6 +17,7 @@ struct spending {
 	const struct profile *profile;
 	GHashTable *reaches;     /* struct code_file -> a byte for each rule */
 	GHashTable *by_function; /* its id -> the rules (uint32_t) that may cover its lines */
+	GPtrArray *categories;   /* that the program has named */
 	GArray **sites;          /* uint32_t, for each rule: those that counted anything */
 };
 
@@ -25,6 +26,7 @@ struct spending *spending_new(const struct budget *budget, struct program *progr
 	struct spending *spending = g_new(struct spending, 1);
 	*spending = (struct spending){.budget = budget,
 				      .program = program,
+				      .categories = g_ptr_array_new_with_free_func(g_free),
 				      .reaches = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 				      .by_function = g_hash_table_new_full(
 					      NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
@@ -41,6 +43,7 @@ void spending_free(struct spending *spending)
 	for (guint i = 0; i < spending->budget->rules->len; i++)
 		g_array_unref(spending->sites[i]);
 	g_free(spending->sites);
+	g_ptr_array_unref(spending->categories);
 	g_hash_table_unref(spending->by_function);
 	g_hash_table_unref(spending->reaches);
 	g_free(spending);
@@ -68,6 +71,15 @@ static bool matches_file(const char *pattern, const struct code_file *file)
 static bool matches_name(const char *pattern, const char *name)
 {
 	return pattern && *name && may_match(pattern, name) && filter_matches_name(pattern, name);
+}
+
+static bool matches_category(const char *pattern, const char *category)
+{
+	if (!*category || !may_match(pattern, category))
+		return false;
+	g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1);
+	g_autofree char *valid_category = g_utf8_make_valid(category, -1);
+	return g_pattern_match_simple(valid_pattern, valid_category);
 }
 
 static enum reach reach_of(struct spending *spending, guint index, const struct code_file *file)
@@ -133,8 +145,7 @@ static void rules_of_site(struct spending *spending, const struct profile *profi
 		const struct rule *rule = budget_rule(spending->budget, index);
 		if ((peaks_only && (rule->metric != METRIC_PEAK || rule->type == RULE_TOTAL)) ||
 		    (rule->type == RULE_LINES && !has_line(rule, line)) ||
-		    (rule->type == RULE_CATEGORY &&
-		     !(*category && g_pattern_match_simple(rule->name, category))))
+		    (rule->type == RULE_CATEGORY && !matches_category(rule->name, category)))
 			continue;
 		g_array_append_val(numbers, index);
 	}
@@ -150,10 +161,18 @@ static void on_loaded(const struct profile *profile, const struct loaded *loaded
 	program_add(profile, loaded, ((struct spending *)data)->program);
 }
 
+static void on_note(const struct profile *profile G_GNUC_UNUSED, const struct note *note,
+		    void *data)
+{
+	if (strcmp(note->key, "category") == 0)
+		g_ptr_array_add(((struct spending *)data)->categories, g_strdup(note->value));
+}
+
 void spending_prepare(struct spending *spending, struct profile_options *options)
 {
 	options->watches_of = watches_of;
 	options->on_loaded = on_loaded;
+	options->on_note = on_note;
 	options->data = spending;
 }
 
@@ -194,6 +213,14 @@ static struct search search_program(struct spending *spending, guint index)
 	return search;
 }
 
+static bool has_category(const struct spending *spending, const char *pattern)
+{
+	for (guint i = 0; i < spending->categories->len; i++)
+		if (matches_category(pattern, spending->categories->pdata[i]))
+			return true;
+	return false;
+}
+
 /* NULL if the place exists. */
 static char *explain_miss(struct spending *spending, guint index)
 {
@@ -201,9 +228,10 @@ static char *explain_miss(struct spending *spending, guint index)
 	if (rule->type == RULE_TOTAL || spending->sites[index]->len)
 		return NULL;
 	if (rule->type == RULE_CATEGORY)
-		return g_strdup(
-			"nothing was allocated in such a category; 'luajit-memprof top --by "
-			"category' lists them");
+		return has_category(spending, rule->name)
+			       ? NULL
+			       : g_strdup("the program named no such category; correct or remove "
+					  "the limit");
 	struct search search = search_program(spending, index);
 	if (search.found)
 		return NULL;
@@ -223,8 +251,7 @@ GPtrArray *spending_settle(struct spending *spending, const struct profile *prof
 	g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
 	spending->profile = profile;
 	for (uint32_t site = 0; site < symbols_site_count(profile->symbols); site++) {
-		if (!profile_counts(profile, (site_id){site})->allocated_bytes &&
-		    !*symbols_site(profile->symbols, (site_id){site})->category)
+		if (!profile_counts(profile, (site_id){site})->allocated_bytes)
 			continue;
 		rules_of_site(spending, profile, (site_id){site}, false,
 			      g_array_set_size(numbers, 0));
