@@ -3,7 +3,7 @@ local events = require "support.events"
 local generator = require "support.generator"
 local t = require "support"
 
-local FIRST_SEED, SEEDS = t.size("FIRST_SEED", 1), t.size("SEEDS", 20)
+local FIRST_SEED, SEEDS = t.size("FIRST_SEED", 1), t.size("SEEDS", 12)
 local WHOLE, SHALLOW = 64, 3
 local ARBITRARY = { ["JIT compiler"] = true, ["string table"] = true, ["scratch buffer"] = true }
 

@@ -49,8 +49,8 @@ for _, jit in ipairs { "off", "eager" } do
     end)
 
     it("passes through a C function, by name", function()
-      assert_stack("1 < %S*call%S* < 3", 100, stacks [[local function f() keep[1] = {} end
-        local maker = require "maker" START()
+      assert_stack("2 < maker%.call %(make_call%) < 3", 100, stacks [[local function f()
+        keep[1] = {} end local maker = require "maker" START()
         for _ = 1, 100 do maker.call(f) end]])
     end)
 
