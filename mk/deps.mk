@@ -8,6 +8,7 @@ PAGE_LIBRARIES = $(SOURCES)/page
 .PHONY: deps
 deps:
 	scripts/install-packages packages.txt
+	scripts/install-hosts packages-hosts.txt
 	$(if $(LUAJIT_SRC),,@$(MAKE) --no-print-directory -s $(SOURCES)/$(LUAJIT)/src/lua.h)
 	@$(MAKE) --no-print-directory -s $(PAGE_LIBRARIES)/fetched
 

@@ -16,7 +16,7 @@ api.nvim_create_autocmd("BufEnter", {
 api.nvim_create_user_command("Browse", function()
   for i = 1, 200 do
     local buffer = api.nvim_create_buf(false, true)
-    api.nvim_buf_set_lines(buffer, 0, -1, false, { ("line %d "):format(i):rep(1000) })
+    api.nvim_buf_set_lines(buffer, 0, -1, false, { "buffer " .. i, ("text "):rep(2000) })
     api.nvim_set_current_buf(buffer)
   end
 end, {})

@@ -1,0 +1,64 @@
+-- The requests a second that nginx keeps while it is recorded.
+local bench = require "bench.harness"
+local hosts = require "support.hosts"
+local nginx = require "support.nginx"
+local t = require "support"
+
+local SECONDS = 1
+local ROUNDS = math.max(1, math.ceil(3 * bench.runs * bench.scale))
+local ORDERS = [[location /orders { content_by_lua_block {
+  local cjson = require "cjson"
+  local items = {}
+  for i = 1, 10 do
+    items[i] = { id = i, name = "item " .. i, price = i * 1.25, tags = { "new", "sale" } }
+  end
+  ngx.header.content_type = "application/json"
+  ngx.say(cjson.encode { request = ngx.var.request_id, items = items })
+} }]]
+
+hosts.need("nginx", "wrk")
+-- Our library goes into its flavour's folder, where `run` finds it; the chosen VM stays as it is.
+t.ok({ "make", "-j" .. t.size("JOBS", 2), "LUAJIT=luajit2", "LUAJIT_SRC=",
+  (os.getenv("BUILD") or "build") .. "/vm/luajit2/libluajit-5.1.so.2" }, { timeout = 1800 })
+
+local variants = {
+  { name = "Debian's library", prefix = {} },
+  { name = "recording off", prefix = { t.memprof, "run", "--paused", "--" } },
+  { name = "sampling with stacks", prefix = { t.memprof, "run", "--sample", "512K", "--" },
+    at_least = 0.98 },
+  { name = "every event", prefix = { t.memprof, "run", "--stack", "0", "--" }, at_least = 0.85 },
+  { name = "every event with stacks", prefix = { t.memprof, "run", "--" }, at_least = 0.85 },
+}
+
+-- One worker, so that it and wrk have a core each on the smallest machine. Each round has new
+-- processes, whose hash seeds and traces differ.
+local function rate(variant)
+  local server = nginx.new { workers = 1, server = ORDERS }
+  local ok, problem, per_second = pcall(function()
+    server:start(variant.prefix)
+    return server:load("/orders", SECONDS)
+  end)
+  server:stop()
+  t.ok { "rm", "-r", server.folder }
+  assert(ok, problem)
+  return per_second
+end
+
+for round = 1, ROUNDS do
+  for i = 1, #variants do
+    local variant = variants[(i + round) % #variants + 1]
+    variant[round] = rate(variant)
+  end
+end
+
+bench.heading("nginx serving JSON: requests a second, against Debian's luajit2")
+local stock = variants[1]
+for i = 2, #variants do
+  local variant, ratios = variants[i], {}
+  for round = 1, ROUNDS do
+    ratios[round] = variant[round] / stock[round]
+  end
+  bench.figure(variant.name, bench.median(ratios), { at_least = variant.at_least,
+    note = ("%.0f against %.0f"):format(bench.median { unpack(variant) },
+      bench.median { unpack(stock) }) })
+end

@@ -1,0 +1,156 @@
+-- `luajit-memprof control` on programs that are busy, waiting, spinning and blocked.
+local hosts = require "support.hosts"
+local t = require "support"
+
+local PROLOGUE = [[local ffi = require "ffi" ffi.cdef "int access(const char *, int);]]
+  .. [[int poll(void *, long, int); long time(void *); int usleep(int);" ]]
+  .. [[local C, stop = ffi.C, os.time() + 60 ]]
+  .. [[local function done() return C.access("done", 0) == 0 or C.time(nil) > stop end ]]
+  .. [[io.open("ready", "w"):close() ]]
+local BUSY = [[KEPT = {} repeat
+for i = 1, 1000 do KEPT[i] = { i } end
+until done() print "finished"]]
+
+describe("control", function()
+  local folder, pid, finish
+
+  local function start(source, ...)
+    folder = t.tempdir { ["script.lua"] = PROLOGUE .. source }
+    local words = { "run", ... }
+    words[#words + 1] = "script.lua"
+    pid, finish = hosts.background(folder, words)
+  end
+
+  local function control(...)
+    local words = { "control", "--timeout", "60", ... }
+    words[#words + 1] = pid
+    return hosts.memprof(folder, words)
+  end
+
+  local function ok(...)
+    local result = control(...)
+    assert.equal(0, result.status, result.stderr)
+    return result
+  end
+
+  local function refused(expected, ...)
+    local result = control(...)
+    assert.equal(2, result.status)
+    t.assert_has(result.stderr, expected)
+  end
+
+  after_each(function()
+    if finish then finish() end
+    finish = nil
+  end)
+
+  for _, mode in ipairs { "on", "off" } do
+    it("starts, marks, takes a snapshot and stops in a busy loop, JIT " .. mode, function()
+      start(("jit.%s() "):format(mode) .. BUSY, "--paused")
+      t.assert_has(ok("status").stdout, "not recording")
+      ok("start", "-o", "50%p%.bin", "--stack", "4")
+      local file = hosts.files(folder, "^50%d+%%%.bin$")[1]
+      t.assert_has(ok("status").stdout, "recording to " .. folder .. "/" .. file)
+      ok("mark", "half way")
+      ok("snapshot")
+      ok("stop")
+      assert.equal("finished\n", finish())
+      local profile = hosts.json(folder, "top", file)
+      assert.is_true(profile.complete and profile.collected and t.allocs(profile, 2) > 0)
+      assert.same({ 4, "half way" }, { profile.files[1].stack, profile.files[1].marks[1].name })
+      assert.equal(profile.heap.end_bytes,
+        profile.heap.start_bytes + profile.total.allocated_bytes - profile.total.freed_bytes)
+      assert.equal("KEPT", hosts.json(folder, "heap", "heap.snap").holders[1].path)
+    end)
+
+    it("records a loop that allocates nothing, and says why it has no snapshot, JIT " .. mode,
+      function()
+        start(("jit.%s() "):format(mode) .. [[
+          local x = 0 repeat for i = 1, 1e6 do x = x + i % 7 end until C.access("done", 0) == 0
+            or os.time() > stop]], "--paused")
+        ok("start")
+        t.write(folder .. "/heap.snap", "older")
+        refused("a loop that allocates nothing", "snapshot", "--timeout", "0.5")
+        assert.equal("older", t.read(folder .. "/heap.snap"))
+        t.assert_has(ok("stop").stderr, "could not collect")
+        assert.is_true(hosts.json(folder, "top", "memprof.bin").complete)
+      end)
+  end
+
+  it("takes a snapshot of a script that waits in a C function", function()
+    start("jit.off() local held = ('x'):rep(1e6) repeat C.poll(nil, 0, 50) until done()", "--paused")
+    ok("snapshot")
+    t.assert_has(hosts.json(folder, "heap", "heap.snap").holders[1].path, "held")
+  end)
+
+  it("says that a blocked program is out of reach, and withdraws the request", function()
+    start([[io.popen("for i in $(seq 3000); do [ -e done ] && break; sleep 0.02; done"):read()
+      for i = 1, 1e4 do LAST = {} end print(misc.memprof.is_running())]], "--paused")
+    hosts.wait_until("the program is blocked", function()
+      return control("status", "--timeout", "0.1").status == 2
+    end)
+    refused("busy or blocked outside Lua", "start", "--timeout", "0.3")
+    assert.equal("false\n", finish())
+    assert.is_false(t.exists(folder .. "/memprof.bin"))
+  end)
+
+  it("records a window, and leaves a stopped collector stopped", function()
+    start([[collectgarbage("stop") repeat LAST = {} C.usleep(1000) until done()
+      print(collectgarbage("isrunning"))]], "--paused")
+    ok("start", "--duration", "0.1")
+    assert.is_true(hosts.json(folder, "top", "memprof.bin").complete)
+    assert.equal("false\n", finish())
+  end)
+
+  it("stops run's own recording, and finishes a later one when the program ends", function()
+    start(BUSY, "--sample", "1M")
+    t.write(folder .. "/second.bin", "older")
+    refused("is recording already, to " .. folder .. "/memprof.bin", "start", "-o", "second.bin")
+    assert.equal("older", t.read(folder .. "/second.bin"))
+    ok("stop")
+    refused("is not recording", "stop")
+    refused("is not recording", "mark", "late")
+    refused("has no VM number 2", "status", "--vm", "2")
+    ok("start", "-o", "second.bin", "--sample", "1M")
+    finish()
+    assert.is_true(hosts.json(folder, "top", "memprof.bin", "second.bin").collected)
+  end)
+
+  it("reaches the VM of another thread", function()
+    folder = t.tempdir()
+    pid, finish = hosts.background(folder, { "run", "--paused", "--", t.host "embedding", "threads" })
+    ok("start", "--vm", "2", "--duration", "0.2")
+    assert.is_true(t.allocs(hosts.json(folder, "top", "memprof.bin"), "scene:4") > 0)
+    refused("nothing was done", "snapshot", "--timeout", "0.2")
+  end)
+
+  it("is for the process's owner only #once", function()
+    if not hosts.is_root() then t.skip("needs root") end
+    start(BUSY, "--paused")
+    t.ok { "cp", t.memprof, folder }
+    local result = t.run({ "setpriv", "--reuid=nobody", "./luajit-memprof", "control", "status", pid },
+      { cwd = folder })
+    assert.equal(2, result.status)
+    t.assert_has(result.stderr, "only its owner and root")
+  end)
+
+  it("leaves a host's own handler of SIGURG alone", function()
+    assert.equal(7, t.run({ t.host "embedding", "handler" }).status)
+  end)
+
+  it("explains a process without our VM, and bad usage #tools", function()
+    local result = t.run(t.quote(t.memprof) .. " control status $$; exit $?")
+    assert.equal(2, result.status)
+    t.assert_has(result.stderr, "has no VM of luajit-memprof")
+    for expected, words in pairs {
+      ["give an action"] = {},
+      ["choose one of"] = { "begin" },
+      ["give a process id"] = { "stop" },
+      ["give the mark's name"] = { "mark", "x" },
+      ["'0' is not a process id"] = { "stop", "0" },
+      ["--stack does not go with stop"] = { "stop", "--stack", "3", "x" },
+    } do
+      t.assert_has(hosts.memprof(nil, { "control", unpack(words) }).stderr, expected)
+    end
+  end)
+end)

@@ -1,0 +1,151 @@
+-- Debian's nginx with its Lua module, unmodified. As root, its workers change to another user, who
+-- cannot write to the folder.
+local hosts = require "support.hosts"
+local nginx = require "support.nginx"
+local stringx = require "pl.stringx"
+local t = require "support"
+local tablex = require "pl.tablex"
+
+if t.flavour == "luajit" then return end
+
+describe("nginx", function()
+  local server
+
+  local function prepare(options)
+    hosts.need("nginx", "wrk", "curl")
+    server = nginx.new(options)
+  end
+
+  local function named(format, pids)
+    return unpack(tablex.imap(function(pid) return format:format(pid) end, pids))
+  end
+
+  local function json(...)
+    return hosts.json(server.folder, ...)
+  end
+
+  local function assert_first_leak(text, ...)
+    local leaks = json("leaks", ...)
+    assert.is_true(leaks.complete and leaks.collected)
+    assert.same({ "nginx.conf", server:line_of(text) }, { leaks.rows[1].file, leaks.rows[1].line })
+    return leaks
+  end
+
+  after_each(function()
+    if server then server:stop("TERM") end
+    server = nil
+  end)
+
+  it("gives each worker a file, which a reload and a graceful stop finish", function()
+    prepare()
+    t.assert_has(server:run("-o", "app", "--snapshot", "heap").stderr, "still running")
+    local first = server:workers()
+    local requests = server:load("/login", 1)
+    local second = server:reload()
+    server:get("/later", 200)
+    assert.equal("", server:stop())
+
+    local leaks = assert_first_leak("seen[#seen + 1]", named("app.%s", first))
+    assert.is_true(leaks.rows[1].live_blocks >= requests)
+    for _, pid in ipairs(first) do
+      assert.equal("package.loaded.sessions.seen", json("heap", "heap." .. pid).holders[1].path)
+    end
+    t.assert_has(hosts.ok(server.folder, { "annotate", "app." .. first[1], "nginx.conf" }).stdout,
+      "seen[#seen + 1]")
+
+    leaks = assert_first_leak("local report", named("app.%s.2", second))
+    assert.equal(200, leaks.rows[1].live_blocks)
+    t.assert_has(hosts.ok(server.folder, { "heap", ("heap.%s.2"):format(second[1]) }).stdout,
+      ("[*] (nginx.conf:%d)"):format(server:line_of "ngx.timer.at"))
+    assert.is_true(json("top", unpack(hosts.files(server.folder, "^app"))).complete)
+  end)
+
+  it("finishes sampled files at a fast stop, when a shell started it", function()
+    prepare()
+    server:run("--sample", "4K", "--", "sh", "-c", 'shift; "$@"', "sh")
+    local workers = server:workers()
+    server:get("/later", 100)
+    assert.equal("", server:stop("TERM"))
+    assert_first_leak("local report", named("memprof.bin.%s", workers))
+  end)
+
+  it("follows the manual", function()
+    prepare()
+    local recipes = hosts.recipes("nginx.md")
+    assert.equal(2, #recipes)
+    for _, recipe in ipairs(recipes) do
+      local printed = t.ok(stringx.replace(recipe, "8080", tostring(server.port)),
+        { cwd = server.folder, env = { PATH = hosts.PATH, no_proxy = "*" } }).stdout
+      t.assert_has(printed, "package.loaded.sessions.seen")
+      t.assert_has(printed, "nginx.conf:" .. server:line_of "seen[#seen + 1]")
+      assert.equal("", server:stop())
+    end
+  end)
+
+  it("is controlled while it is idle and under load, and serves on", function()
+    prepare()
+    server:run("--paused")
+    local workers = server:workers()
+    local function control(...)
+      hosts.ok(server.folder, tablex.insertvalues({ "control", ... }, workers))
+    end
+    control("start")
+    server:get("/later", 100)
+    control("stop")
+    assert.equal(100, assert_first_leak("local report", named("memprof.bin.%s", workers))
+      .rows[1].live_blocks)
+    t.assert_lacks(t.ok(([[wrk -t1 -c8 -d1 --timeout 30 %s & set -e
+      for action in start "mark m" snapshot stop start; do luajit-memprof control $action %s; done
+      wait]]):format(server:url "/login", table.concat(workers, " ")),
+      { cwd = server.folder, env = { PATH = hosts.PATH } }).stdout, "Socket errors")
+    assert.same(workers, server:workers())
+    assert.equal("", server:stop())
+    assert.is_true(json("top", named("memprof.bin.%s", workers)).collected)
+  end)
+
+  it("loads C modules, maps an included file, and forgets a pooled coroutine's category", function()
+    local included = "a-folder-with-a-name-that-is-far-too-long-for-a-chunk/name/api.conf"
+    prepare { workers = 1, server = "include " .. included .. ";",
+      files = { [included] = [[location /api { content_by_lua_block {
+        KEPT = require("cjson").decode "[1, 2]"
+        local done, seen = require("ngx.semaphore").new(), nil
+        ngx.timer.at(0, function()
+          seen = misc.memprof.category() misc.memprof.category "timer" done:post()
+        end)
+        done:wait(30) ngx.say(seen or "none")
+      } }]] } }
+    server:run()
+    local workers = server:workers()
+    assert.equal("none\nnone\nnone\n", server:get("/api", 3))
+    server:stop()
+    local file = named("memprof.bin.%s", workers)
+    t.assert_has(hosts.ok(server.folder, { "top", "--limit", "0", file }).stdout, "name/api.conf:2")
+    assert.is_true(t.allocs(json("top", file), "host") > 0)
+  end)
+
+  it("says that a shared dictionary is not Lua's memory", function()
+    prepare { workers = 1, http = "lua_shared_dict cache 64m;", server = [[
+      location /fill { content_by_lua_block {
+        local value = ("x"):rep(1e4)
+        for i = 1, 4000 do ngx.shared.cache:set(i, value) end
+      } }]] }
+    server:run()
+    local workers = server:workers()
+    server:get("/fill")
+    server:stop()
+    t.assert_has(hosts.ok(server.folder, { "leaks", named("memprof.bin.%s", workers) }).stdout,
+      "Native memory")
+  end)
+
+  it("records a VM for each request with lua_code_cache off, up to the cap", function()
+    prepare { workers = 1, http = "lua_code_cache off;" }
+    t.ok({ "install", "-d", "-m", "1777", "out" }, { cwd = server.folder })
+    server:run("-o", "out/app", "--max-vms", "4")
+    local worker = server:workers()[1]
+    server:get("/login", 6)
+    t.assert_has(server:stop(), "only its first 4 VMs")
+    assert.equal(3, #hosts.files(server.folder .. "/out", "^app%." .. worker .. "%.%d$"))
+    assert.is_true(t.allocs(json("top", ("out/app.%s.4"):format(worker)),
+      "nginx.conf:" .. server:line_of "local reply") > 0)
+  end)
+end)
