@@ -65,9 +65,9 @@ describe("control", function()
 
     it("records a loop that allocates nothing, and says why it has no snapshot, JIT " .. mode,
       function()
-        start(("jit.%s() "):format(mode) .. [[
-          local x = 0 repeat for i = 1, 1e6 do x = x + i % 7 end until C.access("done", 0) == 0
-            or os.time() > stop]], "--paused")
+        start(("jit.%s() "):format(mode) .. "local x = 0 for _ = 1, 1e10 do x = x / 2 + 1 end",
+          "--paused")
+        finally(function() t.run { "kill", pid } end)
         ok("start")
         t.write(folder .. "/heap.snap", "older")
         refused("a loop that allocates nothing", "snapshot", "--timeout", "0.5")
@@ -78,7 +78,8 @@ describe("control", function()
   end
 
   it("takes a snapshot of a script that waits in a C function", function()
-    start("jit.off() local held = ('x'):rep(1e6) repeat C.poll(nil, 0, 50) until done()", "--paused")
+    start("jit.off() local held = { ('x'):rep(1e6) } repeat C.poll(nil, 0, 50) until done()",
+      "--paused")
     ok("snapshot")
     t.assert_has(hosts.json(folder, "heap", "heap.snap").holders[1].path, "held")
   end)

@@ -108,15 +108,15 @@ describe("nginx", function()
     prepare { workers = 1, server = "include " .. included .. ";",
       files = { [included] = [[location /api { content_by_lua_block {
         KEPT = require("cjson").decode "[1, 2]"
-        local done, seen = require("ngx.semaphore").new(), nil
+        local done = require("ngx.semaphore").new()
         ngx.timer.at(0, function()
-          seen = misc.memprof.category() misc.memprof.category "timer" done:post()
+          KEPT = ("x"):rep(1e6) .. math.random() misc.memprof.category "timer" done:post()
         end)
-        done:wait(30) ngx.say(seen or "none")
+        done:wait(30) ngx.say(misc.memprof.bytes "timer" < 1e6)
       } }]] } }
     server:run()
     local workers = server:workers()
-    assert.equal("none\nnone\nnone\n", server:get("/api", 3))
+    assert.equal("true\ntrue\ntrue\n", server:get("/api", 3))
     server:stop()
     local file = named("memprof.bin.%s", workers)
     t.assert_has(hosts.ok(server.folder, { "top", "--limit", "0", file }).stdout, "name/api.conf:2")

@@ -61,7 +61,7 @@ describe("run SCRIPT", function()
     hosts.ok(folder, { "run", "-" }, { stdin = "\nKEPT = {}" })
     assert.equal(1, t.allocs(top(folder), "stdin:2"))
     t.ok({ t.luajit, "-e",
-      "io.open('script.bc', 'w'):write(string.dump(loadfile 'script.lua')):close()" },
+      "io.open('script.bc', 'w'):write(string.dump(loadfile 'script.lua'))" },
       { cwd = folder })
     hosts.ok(folder, { "run", "script.bc" })
     assert.equal(1, t.allocs(top(folder), 2))
@@ -103,8 +103,8 @@ describe("run SCRIPT", function()
 
   it("finishes the file after an interrupt", function()
     local result, folder = run [[
-      local ffi = require "ffi" ffi.cdef "int getppid(void); int kill(int, int);" jit.off()
-      ffi.C.kill(ffi.C.getppid(), 2) local stop = os.time() + 60 while os.time() < stop do end]]
+      local ffi = require "ffi" ffi.cdef "int getppid(void);" jit.off()
+      io.popen("kill -INT " .. ffi.C.getppid()) local stop = os.time() + 60 while os.time() < stop do end]]
     t.assert_has(result.stderr, "interrupted!")
     assert.is_true(top(folder).complete)
   end)

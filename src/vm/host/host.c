@@ -227,6 +227,14 @@ void memprof_script_is_next(lua_State *L)
 		memprof_vm(G(L))->script_loads = 2;
 }
 
+/* The slots above the locals still hold what the last statements were done with. */
+void memprof_script_ends(lua_State *L, BCReg locals)
+{
+	for (TValue *slot = L->base + locals; slot < L->top; slot++)
+		setnilV(slot);
+	memprof_host_ends(L);
+}
+
 /* Recording starts here, not with the VM: the standard library is no part of the program, and the
  * host has set the JIT's mode by now. */
 void memprof_host_loads(lua_State *L)
