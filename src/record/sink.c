@@ -76,7 +76,7 @@ static int claim(int descriptor, const struct stat *status)
 	return ftruncate(descriptor, 0) == 0 ? 0 : errno;
 }
 
-int sink_create(const char *path)
+static int create(const char *path)
 {
 	int descriptor;
 
@@ -92,7 +92,7 @@ int sink_open_file(struct sink *sink, const char *path)
 	struct stat status;
 
 	if (descriptor < 0)
-		descriptor = sink_create(path);
+		descriptor = create(path);
 	if (descriptor < 0)
 		return errno;
 	/* If the host has closed a standard stream, its prints must not land in the file. */

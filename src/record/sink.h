@@ -26,8 +26,7 @@ char *sink_absolute_pattern(const char *pattern);
 char *sink_expand_path(const char *pattern);
 bool sink_pattern_has_pid(const char *pattern);
 
-/* Returns a descriptor, or -1 and errno. A file that exists is left as it is. */
-int sink_create(const char *path);
+/* Writes to any descriptor, with no SIGPIPE or SIGXFSZ. */
 int sink_write_quietly(int descriptor, const void *bytes, size_t size);
 
 /* Creates or empties a file that only its owner can read. EBUSY: it is being recorded to. */

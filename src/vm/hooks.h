@@ -87,8 +87,9 @@ LJ_NOAPI void memprof_vm_free(global_State *g);
 LJ_NOAPI void memprof_open_libs(lua_State *L);
 LJ_NOAPI const char *memprof_module_path(const char *standard);
 
-#define MEMPROF_SCRIPT_END 0xff00 /* plus the number of locals: an operand of ISTYPE, and no type  \
-				   */
+#define MEMPROF_SCRIPT_END                                                                         \
+	0xff00 /* plus the number of locals: an operand of ISTYPE, and no type                     \
+		*/
 LJ_NOAPI void memprof_script_ends(lua_State *L, BCReg locals);
 LJ_NOAPI void memprof_host_loads(lua_State *L);
 LJ_NOAPI void memprof_host_ends(lua_State *L);

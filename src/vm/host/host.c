@@ -115,9 +115,9 @@ static void on_ring(uint64_t call, const ucontext_t *context)
 		safety = doorbell_safety(host->g, context);
 	unlock();
 	if (host && safety.level != SAFE_FOR_NOTHING) {
+		safe_point_accept(host->g, host->threshold);
 		serve(host, safety);
-		if (host->call)
-			safe_point_request(host->g, &host->threshold);
+		host_poll(host->g, 0);
 	} else if (call) {
 		control_decline(call, count);
 	}

@@ -1,11 +1,15 @@
 #include "vm/host/safe_point.h"
 
+#include <sys/single_threaded.h>
+
 #include "lj_vm.h"
 
 #include "vm/recording.h"
 
 /* Every heap is above this threshold, and the collector itself does not choose it. */
 #define AT_ONCE 1
+#define EXIT_DEPTH_MAX (1U << 18) /* bytes of C stack between Lua and a call of exit that it made  \
+				   */
 
 static bool is_in_finalizer(const global_State *g)
 {
@@ -29,11 +33,17 @@ struct safety safety_in_call(lua_State *L)
 	return (struct safety){L->cframe ? L : safe_point_thread(g), level};
 }
 
+static bool may_run_elsewhere(const lua_State *L)
+{
+	return !__libc_single_threaded &&
+	       (uintptr_t)L->cframe - (uintptr_t)__builtin_frame_address(0) > EXIT_DEPTH_MAX;
+}
+
 struct safety safety_at_exit(global_State *g)
 {
 	struct safety safety = safety_in_call(safe_point_thread(g));
 
-	if (safety.L->cframe && g->vmstate != ~LJ_VMST_C)
+	if (safety.L->cframe && (g->vmstate != ~LJ_VMST_C || may_run_elsewhere(safety.L)))
 		safety.level = SAFE_TO_RECORD;
 	else if (safety.level > SAFE_TO_COLLECT)
 		safety.level = SAFE_TO_COLLECT;

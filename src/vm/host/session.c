@@ -1,6 +1,7 @@
 #include "vm/host/session.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdatomic.h>
@@ -204,8 +205,12 @@ static void reserve(const struct session *session, const char *pattern)
 {
 	char name[NAME_SIZE];
 	char *path = name_file(session, pattern, "", name) ? sink_expand_path(name) : NULL;
-	int descriptor = path ? sink_create(path) : -1;
 
+	if (!path)
+		return;
+	/* Always a new file: through a planted link, root would lend the child some other one. */
+	unlink(path);
+	int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	if (descriptor >= 0)
 		lent_add(path, descriptor);
 	free(path);
