@@ -64,7 +64,9 @@ bool lent_has(const char *path)
 
 int lent_take(const char *path)
 {
-	return lent_has(path) ? settle(find(path)) : -1;
+	struct loan **link = find(path);
+
+	return *link ? settle(link) : -1;
 }
 
 void lent_clear(void)

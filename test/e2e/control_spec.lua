@@ -119,7 +119,8 @@ describe("control", function()
 
   it("reaches the VM of another thread", function()
     folder = t.tempdir()
-    pid, finish = hosts.background(folder, { "run", "--paused", "--", t.host "embedding", "threads" })
+    pid, finish = hosts.background(folder,
+      { "run", "--paused", "--", t.host "embedding", "threads" })
     ok("start", "--vm", "2", "--duration", "0.2")
     assert.is_true(t.allocs(hosts.json(folder, "top", "memprof.bin"), "scene:4") > 0)
     refused("nothing was done", "snapshot", "--timeout", "0.2")
@@ -129,7 +130,7 @@ describe("control", function()
     if not hosts.is_root() then t.skip("needs root") end
     start(BUSY, "--paused")
     t.ok { "cp", t.memprof, folder }
-    local result = t.run({ "setpriv", "--reuid=nobody", "./luajit-memprof", "control", "status", pid },
+    local result = t.run("setpriv --reuid=nobody ./luajit-memprof control status " .. pid,
       { cwd = folder })
     assert.equal(2, result.status)
     t.assert_has(result.stderr, "only its owner and root")

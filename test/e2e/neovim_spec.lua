@@ -48,7 +48,8 @@ describe("Neovim", function()
     for i, name in ipairs(files) do
       local profile = hosts.json(folder, "top", name)
       assert.is_true(profile.complete)
-      if i <= 3 then by_threads[t.row(profile, folder .. "/script.lua:2").live_blocks - 1] = true end
+      local row = t.row(profile, folder .. "/script.lua:2")
+      if i <= 3 then by_threads[row.live_blocks - 1] = true end
     end
     assert.same({ [1000] = true, [2000] = true, [3000] = true }, by_threads)
   end)

@@ -104,7 +104,8 @@ describe("run SCRIPT", function()
   it("finishes the file after an interrupt", function()
     local result, folder = run [[
       local ffi = require "ffi" ffi.cdef "int getppid(void);" jit.off()
-      io.popen("kill -INT " .. ffi.C.getppid()) local stop = os.time() + 60 while os.time() < stop do end]]
+      io.popen("kill -INT " .. ffi.C.getppid())
+      local stop = os.time() + 60 while os.time() < stop do end]]
     t.assert_has(result.stderr, "interrupted!")
     assert.is_true(top(folder).complete)
   end)
@@ -146,7 +147,7 @@ describe("run --snapshot", function()
   for name, options in pairs { ["every event"] = {}, samples = { "--sample", "1G" },
     nothing = { "--paused" } } do
     for _, mode in ipairs { "on", "off" } do
-      it(("takes one as the heap passes a size, recording %s, JIT %s"):format(name, mode), function()
+      it(("takes one at a size of the heap, recording %s, JIT %s"):format(name, mode), function()
         local result, folder = run(("jit.%s() collectgarbage('stop')"):format(mode) .. [[
           for i = 1, 6e4 do LIST = { LIST } end print(collectgarbage("isrunning"))]],
           "--snapshot", "heap.snap", "--snapshot-over", "2M", unpack(options))

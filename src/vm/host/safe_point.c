@@ -8,8 +8,8 @@
 
 /* Every heap is above this threshold, and the collector itself does not choose it. */
 #define AT_ONCE 1
-#define EXIT_DEPTH_MAX (1U << 18) /* bytes of C stack between Lua and a call of exit that it made  \
-				   */
+/* Bytes of C stack between Lua and a call of exit that it made. */
+#define EXIT_DEPTH_MAX (1U << 18)
 
 static bool is_in_finalizer(const global_State *g)
 {
