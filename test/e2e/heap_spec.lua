@@ -144,6 +144,28 @@ describe("heap #tools", function()
     assert.equal(grown.retained_bytes - holders[1].retained_bytes, grown.grown_bytes)
   end)
 
+  it("gives a list or a tree one row, at its head", function()
+    local holders = heap.json((heap.take([[
+      local function tree(depth)
+        return depth > 0 and { left = tree(depth - 1), right = tree(depth - 1) }
+      end
+      coroutine.wrap(function()
+        for _ = 1, 9000 do
+          local before = chain
+          chain = { resume = function() return before end }
+        end
+        app = { index = tree(13), queue = {} }
+        for _ = 1, 5000 do
+          local queue, node = app.queue, { previous = app.queue.last }
+          queue.first, queue.last = queue.first or node, node
+          if node.previous then node.previous.next = node end
+        end
+      end)()]], { jit = "off" }))).holders
+    for i, path in ipairs { "chain", "app", "app.index", "app.queue" } do
+      assert.equal(path, holders[i].path)
+    end
+  end)
+
   it("shows what two holders share, which neither retains", function()
     local holders = heap.json((heap.take([[
       by_id, by_name = {}, {}

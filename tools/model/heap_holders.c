@@ -15,7 +15,8 @@ enum {
 	GROUP_MIN = 4,
 	DEPTH_MAX = 64,
 	QUIET_DEPTH_MAX = 5, /* how deep growth is looked for under what has not grown */
-	LINKS = 3,           /* the same step this often in a row is a linked list */
+	LINKS = 3,           /* the same step this often, within LINKS_AHEAD, is a linked list */
+	LINKS_AHEAD = 12,
 };
 
 struct search {
@@ -76,9 +77,11 @@ static char *last_step(const struct heap *heap, uint32_t object)
 	return g_string_free(step, false);
 }
 
-/* The child that is reached by this step, or SNAPSHOT_ROOT. */
-static uint32_t child_at(const struct heap *heap, uint32_t object, const char *step)
+/* The child that is reached by this step, or else the largest; SNAPSHOT_ROOT in a container. */
+static uint32_t next_link(const struct heap *heap, uint32_t object, const char *step, int *repeats)
 {
+	uint32_t largest = SNAPSHOT_ROOT;
+
 	if (snapshot_degree(heap->snapshot, object) > RECORD_EDGES_MAX)
 		return SNAPSHOT_ROOT;
 	SNAPSHOT_EACH_EDGE(edge, heap->snapshot, object)
@@ -87,21 +90,29 @@ static uint32_t child_at(const struct heap *heap, uint32_t object, const char *s
 		if (heap->route_edges[child] != edge || heap->dominators[child] != object)
 			continue;
 		g_autofree char *other = last_step(heap, child);
-		if (strcmp(step, other) == 0)
-			return heap_unbox(heap, child);
+		if (strcmp(step, other) == 0) {
+			++*repeats;
+			return child;
+		}
+		if (!largest || heap->retained[child] > heap->retained[largest])
+			largest = child;
 	}
-	return SNAPSHOT_ROOT;
+	return largest;
 }
 
-/* The rest of a list or tree says nothing that its head does not. */
+/* The rest of a list or tree says nothing that its head does not. A link may take several steps,
+ * as from a table to its callback and on to the next table. */
 static bool is_link(const struct heap *heap, uint32_t child)
 {
 	g_autofree char *step = last_step(heap, child);
-	uint32_t object = heap_unbox(heap, child);
+	int repeats = 1;
 
-	for (int links = 1; object && links < LINKS; links++)
-		object = child_at(heap, object, step);
-	return object && snapshot_kind(heap->snapshot, child) != KIND_PROTOTYPE;
+	/* Nested functions repeat "constant 1", and a trace may hang from the innermost. */
+	if (snapshot_kind(heap->snapshot, child) == KIND_PROTOTYPE)
+		return false;
+	for (int steps = 0; child && steps < LINKS_AHEAD && repeats < LINKS; steps++)
+		child = next_link(heap, heap_unbox(heap, child), step, &repeats);
+	return repeats == LINKS;
 }
 
 static void add_object(struct search *search, uint32_t object, int64_t rank)
