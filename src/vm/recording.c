@@ -104,7 +104,8 @@ static int begin(global_State *g, const struct recording_options *options, uint6
 	timeline_init(&recording->timeline);
 	write_clock(recording, CLOCK_AT_START, heap, NULL);
 	notes_write(&recording->stream, g, recording->started);
-	sites_init(&recording->sites, g, &recording->stream, (unsigned)options->stack);
+	sites_init(&recording->sites, g, &recording->stream, (unsigned)options->stack,
+		   !options->sample);
 	write_loaded(recording);
 	writer_flush(&recording->stream.writer);
 

@@ -5,39 +5,15 @@
 #define CACHE_ENTRIES_MAX (1U << 19)
 #define CATEGORY_SHIFT 8
 
-/* Two stacks share a key about once in 2^64 pairs. */
-static ALWAYS_INLINE uint64_t mix(uint64_t key, uint64_t word)
-{
-	key = (key ^ word) * MAP_MULTIPLIER;
-	return key << 27 | key >> 37;
-}
-
-/* A word that tells the frame from any other with another function or line; 0 for no frame. */
-static ALWAYS_INLINE uint64_t identify(const struct walk *walk, bool *is_place)
-{
-	const GCfunc *function = walk_function(walk);
-
-	*is_place = false;
-	if (unlikely(!function))
-		return 0;
-	if (likely(isluafunc(function))) {
-		*is_place = !proto_is_builtin(funcproto(function));
-		return (uintptr_t)walk_pc(walk, funcproto(function));
-	}
-	if (isffunc(function))
-		return function->c.ffid;
-	*is_place = !is_vm_code((uintptr_t)function->c.f);
-	return (uintptr_t)function->c.f;
-}
-
 /* Covers at least the frames that stack_capture looks at: the built-ins on top, the place, and
  * `depth` more, the last of which only says whether the stack is cut. */
-static ALWAYS_INLINE uint64_t stack_key(struct walk walk, uint64_t key, unsigned depth)
+static ALWAYS_INLINE uint64_t stack_key(struct walk walk, uint64_t key, unsigned depth, bool *ended)
 {
+	*ended = true;
 	for (bool is_place;; walk_up(&walk)) {
 		if (walk_ended(&walk))
 			return key;
-		key = mix(key, identify(&walk, &is_place));
+		key = shadow_mix(key, shadow_identify(&walk, &is_place));
 		if (likely(is_place))
 			break;
 	}
@@ -45,7 +21,7 @@ static ALWAYS_INLINE uint64_t stack_key(struct walk walk, uint64_t key, unsigned
 		bool is_place;
 		/* A call from Lua leaves the caller's pc in the link, and that is all it takes. */
 		if (likely(frame_islua(walk.frame))) {
-			key = mix(key, (uintptr_t)frame_pc(walk.frame));
+			key = shadow_mix(key, (uintptr_t)frame_pc(walk.frame));
 			walk.frame = frame_prevl(walk.frame);
 			depth--;
 			continue;
@@ -53,10 +29,11 @@ static ALWAYS_INLINE uint64_t stack_key(struct walk walk, uint64_t key, unsigned
 		walk_up(&walk);
 		if (walk_ended(&walk))
 			break;
-		uint64_t word = identify(&walk, &is_place);
-		key = mix(key, word);
+		uint64_t word = shadow_identify(&walk, &is_place);
+		key = shadow_mix(key, word);
 		depth -= word != 0;
 	}
+	*ended = depth > 0;
 	return key;
 }
 
@@ -111,7 +88,8 @@ static OUT_OF_LINE uint32_t name_site(struct sites *sites, const lua_State *L, u
 	return site;
 }
 
-uint32_t sites_find(struct sites *sites, const lua_State *L, unsigned tag, uint32_t category)
+static OUT_OF_LINE uint32_t find_by_walking(struct sites *sites, const lua_State *L, unsigned tag,
+					    uint32_t category)
 {
 	global_State *g = sites->names.g;
 	uint64_t key = memprof_vm(g)->code_salt;
@@ -120,24 +98,61 @@ uint32_t sites_find(struct sites *sites, const lua_State *L, unsigned tag, uint3
 
 	if (unlikely(place != AT_CODE)) {
 		key = place;
+		if (place == AT_HOST)
+			shadow_forget(&sites->shadow);
 	} else if (unlikely(memprof_vm(g)->detour & DETOUR_EXIT)) {
 		return name_site(sites, L, detail, 0);
 	} else {
 		const lua_State *thread = stack_thread(L, g);
 		struct walk walk = walk_from(thread, thread->base);
 		if (trace_is_running(g)) {
-			key = mix(key, trace_return_address(g));
+			key = shadow_mix(key, trace_return_address(g));
 			walk.frame = tvref(g->jit_base) - 1;
 			walk_up(&walk);
 		}
-		key = stack_key(walk, key, sites->depth);
+		bool ended;
+		key = stack_key(walk, key, sites->depth, &ended);
+		shadow_forget(&sites->shadow);
+		sites->shallow = ended && sites->sees_all && sites->depth > 0;
 	}
 	uint32_t site = map_probe(&sites->cache, key, detail)->value;
 	return likely(site) ? site : name_site(sites, L, detail, key);
 }
 
-void sites_init(struct sites *sites, global_State *g, struct stream *stream, unsigned depth)
+uint32_t sites_find(struct sites *sites, const lua_State *L, unsigned tag, uint32_t category)
 {
+	global_State *g = sites->names.g;
+	const struct memprof_vm *vm = memprof_vm(g);
+
+	/* The shadow serves the common case: a running thread, and a tag that is only a kind. */
+	if (!sites->shallow || tag >= KIND_COUNT || vm->detour || g->vmstate == ~LJ_VMST_GC || !L ||
+	    L != (const lua_State *)gcref(g->cur_L) || !L->cframe)
+		return find_by_walking(sites, L, tag, category);
+	struct walk walk = walk_from(L, L->base);
+	uint64_t innermost = 0;
+	bool is_place;
+
+	if (trace_is_running(g)) {
+		walk.frame = tvref(g->jit_base) - 1;
+		innermost = trace_return_address(g);
+	} else if (!walk_ended(&walk)) {
+		innermost = shadow_identify(&walk, &is_place);
+	}
+	uint64_t callers = shadow_callers(&sites->shadow, L, walk.frame, vm->code_salt);
+	if (unlikely(!callers))
+		return find_by_walking(sites, L, tag, category);
+	uint64_t key = shadow_mix(callers, innermost);
+	uint32_t detail = category << CATEGORY_SHIFT | tag;
+	uint32_t site = map_probe(&sites->cache, key, detail)->value;
+	return likely(site) ? site : name_site(sites, L, detail, key);
+}
+
+void sites_init(struct sites *sites, global_State *g, struct stream *stream, unsigned depth,
+		bool sees_all)
+{
+	sites->sees_all = sees_all;
+	sites->shallow = false;
+	shadow_init(&sites->shadow, depth);
 	sites->cache = (struct map){0};
 	sites->depth = depth;
 	sites->salt = memprof_vm(g)->code_salt;

@@ -4,18 +4,23 @@
 #define MEMPROF_VM_SITES_H
 
 #include "vm/names.h"
+#include "vm/shadow.h"
 
 struct sites {
 	struct map cache;
 	unsigned depth;
 	uint32_t collector; /* the site of its frees */
 	uint64_t salt;      /* the VM's, when the cache was last empty */
+	bool sees_all;
+	bool shallow; /* the last stack that was walked was not cut, so the shadow may serve */
 	struct names names;
+	struct shadow shadow;
 	struct stack stack;
 };
 
-/* A failure is left in the stream. */
-void sites_init(struct sites *sites, global_State *g, struct stream *stream, unsigned depth);
+/* `sees_all`: every allocation will be looked up. A failure is left in the stream. */
+void sites_init(struct sites *sites, global_State *g, struct stream *stream, unsigned depth,
+		bool sees_all);
 void sites_free(struct sites *sites);
 
 /* L is NULL for a free that no thread asked for. It leaves room in the writer for one event. */
