@@ -3,7 +3,7 @@
 enum {
 	FEWEST_SLOTS = 2,
 	DIRECT_SLOTS = (1 << LIVE_OFFSET_BITS) / 32,
-	FEWEST_REGIONS = 64,
+	FEWEST_REGIONS = 512,
 	REGION_OVERHEAD = 2 * sizeof(struct region) + 16, /* in the directory, and in malloc */
 };
 
@@ -68,6 +68,7 @@ static void rebuild_directory(struct live *live)
 		size *= 2;
 	live->regions = g_new0(struct region, size);
 	live->mask = size - 1;
+	live->shift = 64 - (unsigned)__builtin_ctzll(size);
 	for (size_t i = 0; i < old_size; i++) {
 		if (old[i].slots)
 			*live_region(live, old[i].number) = old[i];

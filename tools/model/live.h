@@ -32,6 +32,7 @@ struct region {
 struct live {
 	struct region *regions;
 	size_t mask, region_count;
+	unsigned shift;     /* leaves the top bits of a hash, which spread neighbours evenly */
 	size_t bytes;       /* of all slots and regions */
 	size_t tidy_beyond; /* when `bytes` passes this, unused room is given back */
 };
@@ -49,7 +50,7 @@ void live_scatter(struct live *live, struct region *region);
 /* The entry that has this region, or the free one that would get it. */
 static inline struct region *live_region(const struct live *live, uint64_t number)
 {
-	for (size_t i = (number * 0x9e3779b97f4a7c15u) >> 32;; i++) {
+	for (size_t i = (number * 0x9e3779b97f4a7c15u) >> live->shift;; i++) {
 		struct region *region = &live->regions[i & live->mask];
 		if (G_LIKELY(region->number == number) || !region->slots)
 			return region;
