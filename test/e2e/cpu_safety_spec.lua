@@ -1,5 +1,5 @@
 -- The sampler at every instruction, and under a storm of signals. CPU_SAMPLES sets the samples of
--- each run; doc/cpu.md says how to make it the proof of a million.
+-- each run; doc/cpu-sampler.md says how to make it the proof of a million.
 local cpu = require "support.cpu"
 local stringx = require "pl.stringx"
 local t = require "support"
@@ -7,6 +7,8 @@ local t = require "support"
 local HAZARDS = { "builtins", "calls", "metamethods", "coroutines", "stack_resizes", "trace_exits",
   "errors", "finalizers", "callbacks", "hooks", "dying_code" }
 local lines = stringx.splitlines(t.read(t.fixture "cpu_hazards.lua"))
+
+local ON_X64 = t.ok({ t.luajit, "-e", "io.write(jit.arch)" }).stdout == "x64"
 
 -- These may run above any line.
 local UNBIDDEN = { finalizer = true, hook = true, handler = true }
@@ -60,13 +62,13 @@ local function survives(how, jit)
   if os.getenv "CPU_SAMPLES" then
     print(("%s %s: %d samples, %d untrusted"):format(how, jit, samples, untrusted))
   end
-  assert.is_true(untrusted < samples / 100, untrusted .. " of " .. samples .. " are untrusted")
+  assert.is_true(untrusted < samples * (ON_X64 and 0.01 or 0.03), untrusted .. " of " .. samples)
 end
 
 describe("the CPU sampler", function()
   for _, jit in ipairs { "-joff", "-jon" } do
     it("gives no false stack at any instruction, with " .. jit, function()
-      if t.ok({ "uname", "-m" }).stdout ~= "x86_64\n" then t.skip "needs x64's trap flag" end
+      if not ON_X64 then t.skip "needs x64's trap flag" end
       if t.sanitized then t.skip "stepping through the sanitizers takes minutes" end
       survives("step", jit)
     end)

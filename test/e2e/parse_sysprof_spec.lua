@@ -67,7 +67,7 @@ describe("run --cpu", function()
   local SCRIPT = [[local probe = require "cpu_probe"
 local function spin(seconds)
   local deadline = probe.seconds() + seconds
-  repeat for _ = 1, 1e6 do end until probe.seconds() > deadline
+  repeat for _ = 1, 1e6 do end until probe.seconds(true) > deadline
 end
 spin(tonumber(arg[1]))
 ]]

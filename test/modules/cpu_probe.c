@@ -111,12 +111,25 @@ static int yield_from_module(lua_State *L)
 	return lua_yield(L, 0);
 }
 
-static int thread_seconds(lua_State *L)
+static double seconds_on(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	lua_pushnumber(L, (double)now.tv_sec + (double)now.tv_nsec / NANOSECONDS);
+	clock_gettime(clock, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / NANOSECONDS;
+}
+
+/* The thread's CPU time; seconds(true) may be 10 ms old. On a busy machine each reading may end the
+ * thread's turn, and one that keeps reading is then never running at the kernel's tick. */
+static int thread_seconds(lua_State *L)
+{
+	static _Thread_local double seconds, read_at;
+
+	if (!lua_toboolean(L, 1) || seconds_on(CLOCK_MONOTONIC) > read_at + 0.01) {
+		seconds = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+		read_at = seconds_on(CLOCK_MONOTONIC);
+	}
+	lua_pushnumber(L, seconds);
 	return 1;
 }
 

@@ -64,12 +64,27 @@ static UNCHECKED struct thread *thread_at(struct capture *capture, uintptr_t add
 	return unused;
 }
 
-/* The coroutine that runs, if its next C frame is a little further up this stack. */
+/* Whether the coroutine's next C frame is a little further up this stack. */
+static bool lies_ahead(const struct capture *capture, const struct thread *thread)
+{
+	return thread && thread->cframe - stack_pointer(capture) < C_STACK_MAX;
+}
+
 static struct thread *current_thread(struct capture *capture)
 {
 	struct thread *thread = thread_at(capture, gcrefu(capture->frames.g->cur_L));
+	return lies_ahead(capture, thread) ? thread : NULL;
+}
 
-	return thread && thread->cframe - stack_pointer(capture) < C_STACK_MAX ? thread : NULL;
+/* A stack that ends below running Lua code must not pass for the host's. */
+static enum step end_stack(struct capture *capture)
+{
+	uintptr_t main_thread = gcrefu(capture->frames.g->mainthref);
+
+	return !capture->has_lua && (current_thread(capture) ||
+				     lies_ahead(capture, thread_at(capture, main_thread)))
+		       ? STEP_UNTRUSTED
+		       : STEP_DONE;
 }
 
 static UNCHECKED bool can_read_cframe(struct capture *capture, uintptr_t cframe)
@@ -238,13 +253,12 @@ static enum step skip_unknown(struct capture *capture)
 		return STEP_UNTRUSTED;
 	for (size_t i = 0; i < capture->thread_count && capture->has_lua; i++) {
 		struct thread *thread = &capture->threads[i];
-		if (thread->cframe - stack_pointer(capture) < C_STACK_MAX &&
-		    (!next || thread->cframe < next->cframe))
+		if (lies_ahead(capture, thread) && (!next || thread->cframe < next->cframe))
 			next = thread;
 	}
 	add_label(capture, LABEL_LOST);
 	if (!next)
-		return STEP_DONE;
+		return end_stack(capture);
 	if (!capture->has_lua && tvref(g->jit_base))
 		return visit_compiled(capture, next, compiled_caller(g));
 	capture->native.interrupted = false;
@@ -276,12 +290,9 @@ static enum step visit_native(struct capture *capture, uintptr_t address)
 	enum unwind_result result =
 		found ? interpreter_step_native(&capture->native, &table, &capture->frames.peek)
 		      : UNWIND_LOST;
-	/* A stack that ends below running Lua code has been misread. */
-	if (result == UNWIND_OUTERMOST && !capture->has_lua && current_thread(capture))
-		return STEP_UNTRUSTED;
-	return result == UNWIND_LOST      ? skip_unknown(capture)
-	       : result == UNWIND_STEPPED ? STEP_ON
-					  : STEP_DONE;
+	if (result == UNWIND_STEPPED)
+		return STEP_ON;
+	return result == UNWIND_LOST ? skip_unknown(capture) : end_stack(capture);
 }
 
 static enum step visit(struct capture *capture)
