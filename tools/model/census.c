@@ -250,7 +250,8 @@ static struct census_line describe_line(const struct code_function *code, uint32
 	if (!code || !line)
 		return (struct census_line){0};
 	if (!code->lines->len)
-		return (struct census_line){.position = line - MIN(line, code->first_line) + 1};
+		return (struct census_line){.position =
+						    line - CLAMP(code->first_line, 1, line) + 1};
 	return census_describe(code->lines, program_find_line(code, line));
 }
 
