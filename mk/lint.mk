@@ -37,5 +37,6 @@ $(TIDY_WITH_VM): TIDY_CFLAGS = $(HOST_CFLAGS) $(VM_CFLAGS)
 $(filter-out $(TIDY_WITH_VM),$(TIDY_JOBS)): TIDY_CFLAGS = $(TEST_CFLAGS)
 $(filter tidy/tools/%,$(TIDY_JOBS)): tidy/%.c: | $(BUILD)/%.o
 
+# With its assertions on, the analyzer knows that xxHash reads nothing from NULL.
 tidy/%: %
-	@clang-tidy --quiet $< -- $(OWN_CFLAGS) $(TIDY_CFLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(OWN_CFLAGS) $(TIDY_CFLAGS) -DXXH_DEBUGLEVEL=1 -fno-caret-diagnostics
