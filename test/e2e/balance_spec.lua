@@ -5,6 +5,10 @@ local t = require "support"
 
 local WORKLOADS = { json = 0.01, lint = 0.03, churn = 0.005, trees = 1 / 64 }
 
+-- Each process has its own hash seed, which moves up to a few percent of lint's allocations between
+-- lines, also with the JIT off. So its overlap is a median.
+local PAIRS_OF_RUNS = { lint = 5 }
+
 local OWN_PROGRAMS = {
   ["a program that uses every kind of block"] = [[
     local ffi, buffer = require "ffi", require "string.buffer"
@@ -76,14 +80,18 @@ describe("the workload", function()
   for name, scale in pairs(WORKLOADS) do
     it(name .. " balances to the byte, and has the same lines with the JIT on and off", function()
       local program = t.corpus("workloads/" .. name .. ".lua")
-      local on = record_balanced(program, t.size("WORKLOAD_SCALE", scale), "on")
-      local off = record_balanced(program, t.size("WORKLOAD_SCALE", scale), "off")
-      local lines, same = share_with_a_line(on), overlap(on, off)
+      local size, lines, overlaps = t.size("WORKLOAD_SCALE", scale), 1, {}
+      for i = 1, PAIRS_OF_RUNS[name] or 1 do
+        local on, off = record_balanced(program, size, "on"), record_balanced(program, size, "off")
+        lines = math.min(lines, share_with_a_line(on), share_with_a_line(off))
+        overlaps[i] = overlap(on, off)
+      end
+      table.sort(overlaps)
+      local same = overlaps[math.ceil(#overlaps / 2)]
       if os.getenv("WORKLOAD_SCALE") then
         print(("# %s: %.4f%% with a line, %.3f%% overlap"):format(name, lines * 100, same * 100))
       end
       assert.is_true(lines >= 0.999, "share with a line: " .. lines)
-      assert.is_true(share_with_a_line(off) >= 0.999)
       assert.is_true(same >= 0.98, "overlap: " .. same)
     end)
   end
