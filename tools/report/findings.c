@@ -5,10 +5,8 @@
 #include "model/place.h"
 #include "report/text.h"
 
-/* Machine code and the recorder's buffers stay below this, and its tables below so much an entry.
- */
+/* Machine code and the recorder's buffers stay below this. */
 #define NOTABLE_GROWTH (4 << 20)
-#define RECORDER_BYTES_AN_ENTRY 128
 #define PARAGRAPH_WIDTH 96
 
 #define FRAGMENTATION "fragmentation"
@@ -105,9 +103,11 @@ static void find_growth_outside(GArray *findings, const struct profile *profile)
 		own_allocator &= end->mapped > 0;
 		heap += grown;
 		unused += mapped - grown;
+		/* The recorder's tables double, and malloc may keep the pages of all earlier ones.
+		 */
 		if (start->resident && end->resident)
 			outside += growth(start->resident, end->resident) - MAX(mapped, 0) -
-				   MAX(growth(start->own, end->own), 0);
+				   2 * MAX(growth(start->own, end->own), 0);
 	}
 	if (unused >= MAX(2 * NOTABLE_GROWTH, heap / 2))
 		findings_add(findings, FRAGMENTATION,
@@ -116,9 +116,6 @@ static void find_growth_outside(GArray *findings, const struct profile *profile)
 			     "keep their pages from going back to the system. Lower the peak: "
 			     "luajit-memprof top --sort peak shows what filled it.",
 			     text_bytes(counts_round(unused)).text);
-	uint64_t entries = (uint64_t)symbols_node_count(profile->symbols) +
-			   symbols_site_count(profile->symbols);
-	outside -= (double)(entries * RECORDER_BYTES_AN_ENTRY);
 	if (outside >= MAX(NOTABLE_GROWTH, heap / 4))
 		findings_add(findings, NATIVE_MEMORY,
 			     "Native memory: the process grew by about %s outside the Lua heap and "
