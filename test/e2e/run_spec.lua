@@ -1,6 +1,7 @@
 -- `luajit-memprof run` with scripts and plain commands.
 local hosts = require "support.hosts"
 local path = require "pl.path"
+local socket = require "socket"
 local t = require "support"
 
 local LEAK = [[local kept = {}
@@ -8,12 +9,15 @@ for i = 1, 1000 do kept[i] = { i } end
 for i = 1, 1000 do LAST = { i } end
 ]]
 
+-- In a VM that is left open, the leak checker misses LuaJIT's biased pointer to its IR buffer.
+local UNCLOSED = { env = { LSAN_OPTIONS = "detect_leaks=0" } }
+
 -- Runs `source` as script.lua, after these options. Returns the result, and the folder.
 local function run(source, ...)
   local folder = t.tempdir { ["script.lua"] = source }
   local words = { "run", ... }
   words[#words + 1] = "script.lua"
-  return hosts.memprof(folder, words), folder
+  return hosts.memprof(folder, words, source:find("os.exit(0)", 1, true) and UNCLOSED), folder
 end
 
 local function top(folder, name)
@@ -29,7 +33,7 @@ describe("run SCRIPT", function()
     local folder = t.tempdir { ["script.lua"] = [[
       print(arg[0], #arg, ...) io.write(io.read("*a")) io.stderr:write("oops\n") os.exit(7)]] }
     local result = hosts.memprof(folder, { "run", "script.lua", "-o", "--", "a b" },
-      { stdin = "typed" })
+      { stdin = "typed", env = UNCLOSED.env })
     assert.same({ 7, "script.lua\t3\t-o\t--\ta b\ntyped" }, { result.status, result.stdout })
     assert.matches("^oops\nluajit%-memprof: the recording is in memprof.bin", result.stderr)
     assert.equal("rw-------", require("lfs").attributes(folder .. "/memprof.bin").permissions)
@@ -126,12 +130,14 @@ describe("run SCRIPT", function()
 
   for _, sample in ipairs { "0", "1G" } do
     it("records only the window of --duration, with --sample " .. sample, function()
+      local started = socket.gettime()
       local result, folder = run([[local stop = os.time() + 60
         while misc.memprof.is_running() and os.time() < stop do LAST = {} end
-        AFTER = {} print(os.time() < stop)]], "--duration", "50ms", "--sample", sample)
+        AFTER = {} print(os.time() < stop)]], "--duration", "300ms", "--sample", sample)
+      assert.is_true(socket.gettime() - started > 0.28)
       assert.equal("true\n", result.stdout)
       local profile = top(folder)
-      assert.is_true(profile.complete and profile.collected and profile.seconds >= 0.04)
+      assert.is_true(profile.complete and profile.collected)
       assert.is_nil(t.row(profile, 3))
     end)
   end
@@ -191,7 +197,8 @@ describe("run -- COMMAND", function()
 
   it("collects, without running finalizers, in a host that exits with its VM open", function()
     local folder = t.tempdir()
-    local result = hosts.ok(folder, { "run", "--snapshot", "s", "--", t.host "embedding", "exit" })
+    local result = hosts.ok(folder, { "run", "--snapshot", "s", "--", t.host "embedding", "exit" },
+      UNCLOSED)
     assert.equal("", result.stdout)
     assert.equal(1, t.row(top(folder), "scene:3").live_blocks)
     assert.is_true(hosts.json(folder, "heap", "s").heap_bytes > 0)

@@ -27,6 +27,14 @@ static bool read_row(const struct setting *row)
 	       (!*end && number >= row->least && number <= row->most);
 }
 
+static void forget(void)
+{
+	for (size_t i = 0; i < ROWS; i++)
+		if (table[i].kind == SETTING_PATH)
+			free((char *)*setting_path(&table[i], &settings));
+	settings = (struct run_settings){0};
+}
+
 static void read_all(void)
 {
 	int saved = errno;
@@ -38,7 +46,7 @@ static void read_all(void)
 			host_warn("%s has a bad value, so nothing is recorded; "
 				  "let 'luajit-memprof run' set it",
 				  table[i].variable);
-			settings = (struct run_settings){0};
+			forget();
 			break;
 		}
 	}
