@@ -30,10 +30,11 @@ static uint32_t digest_in_notes(const char *notes, size_t size, size_t alignment
 		const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
 		size_t contents = padded(at + sizeof *note + note->n_namesz, alignment);
 		at = padded(contents + note->n_descsz, alignment);
-		if (at <= size && note->n_type == NT_GNU_BUILD_ID &&
+		const char *id = notes + contents;
+		if (id && at <= size && note->n_type == NT_GNU_BUILD_ID &&
 		    note->n_namesz == sizeof ELF_NOTE_GNU &&
 		    strcmp((const char *)(note + 1), ELF_NOTE_GNU) == 0)
-			return XXH32(notes + contents, note->n_descsz, 0);
+			return XXH32(id, note->n_descsz, 0);
 	}
 	return 0;
 }

@@ -69,6 +69,19 @@ describe("nginx", function()
     assert_first_leak("local report", named("memprof.bin.%s", workers))
   end)
 
+  it("samples each worker's CPU", function()
+    prepare { server = [[location /spin {
+      content_by_lua_block { local sum = 0 for i = 1, 2e7 do sum = sum + i % 7 end ngx.say(sum) }
+    }]], workers = 1 }
+    server:run("--cpu", "--interval", "1")
+    local workers = server:workers()
+    server:get("/spin", 5)
+    assert.equal("", server:stop())
+    local profile = json("top", named("sysprof.bin.%s", workers))
+    assert.is_true(profile.complete)
+    assert.equal("nginx.conf:" .. server:line_of "i % 7", profile.rows[1].name)
+  end)
+
   it("follows the manual", function()
     prepare()
     local recipes = hosts.recipes("nginx.md")

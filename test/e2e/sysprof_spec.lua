@@ -184,6 +184,12 @@ describe("misc.sysprof", function()
     assert_mostly(file, "late.so%+0x%x+$")
   end)
 
+  it("names zlib's crc32 while the library comes and goes #once", function()
+    local file = t.tempdir() .. "/out.bin"
+    t.ok { t.luajit, t.corpus "cases/cpu_late_library.lua", file }
+    assert.is_true(cpu.share(file, "checksum [^;]*;.*;crc32") > 0)
+  end)
+
   it("runs beside memprof, whose C functions get their static names", function()
     local file, result = run [[assert(misc.memprof.start("memory.bin", { stack = 8 })) START()
       local kept

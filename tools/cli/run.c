@@ -81,9 +81,9 @@ static void report(const struct run_settings *settings, const struct launch *lau
 	if (child->left_children && !settings->script && !settings->paused)
 		cli_note(
 			"%s is still running in the background; each of its processes records to a "
-			"file named after %s and its id, until it exits or you run "
-			"'luajit-memprof control stop PID'",
-			launch->argv[0], settings->output);
+			"file named after %s and its id, until it exits%s",
+			launch->argv[0], settings->output,
+			settings->cpu ? "" : " or you run 'luajit-memprof control stop PID'");
 	else if (unclaimed && recordings == 0 && !child->left_children)
 		launch_explain_no_vm(launch);
 	if (recordings && WIFSIGNALED(child->status))

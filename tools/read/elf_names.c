@@ -44,10 +44,10 @@ static int compare_symbols(gconstpointer first, gconstpointer second)
 
 static bool is_recorded_build(Dwfl_Module *module, uint32_t digest)
 {
-	const unsigned char *id;
+	const unsigned char *id = NULL;
 	GElf_Addr address;
 	int length = dwfl_module_build_id(module, &id, &address);
-	return digest == (length > 0 ? XXH32(id, (size_t)length, 0) : 0);
+	return digest == (id && length > 0 ? XXH32(id, (size_t)length, 0) : 0);
 }
 
 static void add_functions(struct elf_names *names, Dwfl_Module *module, GArray *table)
