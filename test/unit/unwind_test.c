@@ -31,6 +31,7 @@ static void unwind_both_ways(int number, siginfo_t *info, void *context)
 
 	(void)number;
 	(void)info;
+	found_count = 0;
 	expected_count = backtrace(expected, FRAMES_MAX);
 	unwind_begin(&frame, context);
 	do

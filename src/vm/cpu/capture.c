@@ -203,9 +203,9 @@ static UNCHECKED enum step visit_thread(struct capture *capture, struct thread *
 	}
 	begin_lua(capture, thread->L);
 	return end_lua(capture, thread,
-		       part == PART_EXIT
-			       ? compiled_add_exit(&capture->frames, thread->L, &thread->base)
-			       : add_interpreted(capture, thread, part));
+		       part == PART_EXIT ? compiled_add_exit(&capture->frames, thread->L, cframe,
+							     &thread->base)
+					 : add_interpreted(capture, thread, part));
 }
 
 static UNCHECKED enum step visit_interpreter(struct capture *capture, enum interpreter_part part)

@@ -122,26 +122,24 @@ bool compiled_add(struct frames *frames, const lua_State *L, uintptr_t address, 
 	return add_instruction(frames, L, trace, ref, base, caller);
 }
 
-UNCHECKED bool compiled_add_exit(struct frames *frames, const lua_State *L, uintptr_t *caller)
+/* Traces are looked at only while the stack is rebuilt. Before, the exit is not known; afterwards
+ * the collector or the compiler may run, and free or move them. */
+UNCHECKED bool compiled_add_exit(struct frames *frames, const lua_State *L, uintptr_t cframe,
+				 uintptr_t *caller)
 {
 	global_State *g = frames->g;
-	const jit_State *J = G2J(g);
 	const struct memprof_vm *vm = memprof_vm(g);
+	const GCtrace *trace = vm->detour & DETOUR_EXIT ? trace_numbered(g, G2J(g)->parent) : NULL;
 	struct reading reading = {READ_STORED, (uintptr_t)tvref(g->jit_base), 0, false};
-	/* Until the handler has saved the registers, it does not know which exit this is. */
-	const GCtrace *trace = reading.base ? NULL : trace_numbered(g, J->parent);
 
-	name_trace(frames, NULL, STATE_EXIT);
-	if (trace && vm->detour & DETOUR_EXIT)
-		return add_instruction(frames, L, trace, exit_instruction(trace, J->exitno),
+	name_trace(frames, trace, STATE_EXIT);
+	if (trace)
+		return add_instruction(frames, L, trace, exit_instruction(trace, G2J(g)->exitno),
 				       tvref(L->stack) + vm->exit_base, caller);
 	if (!reading.base)
 		reading.base = *caller ? *caller : (uintptr_t)L->base;
-	if (LJ_TARGET_X64 && trace && J->exitno < trace->nsnap) {
-		const SnapShot *snapshot = &trace->snap[J->exitno];
-		reading.pc =
-			(uintptr_t)(snap_pc(&trace->snapmap[snapshot->mapofs + snapshot->nent]) +
-				    1);
-	}
+	/* By the time either of those two runs, the next instruction has been saved. */
+	if (!*caller && frames->sample->state != STATE_EXIT)
+		reading.pc = (uintptr_t)cframe_pc(cframe) + sizeof(BCIns);
 	return frames_add_run(frames, L, &reading, false, caller);
 }

@@ -13,6 +13,7 @@ uintptr_t compiled_caller(global_State *g);
 
 /* These are like frames_add_run, and also set the sample's state and trace. */
 bool compiled_add(struct frames *frames, const lua_State *L, uintptr_t address, uintptr_t *caller);
-bool compiled_add_exit(struct frames *frames, const lua_State *L, uintptr_t *caller);
+bool compiled_add_exit(struct frames *frames, const lua_State *L, uintptr_t cframe,
+		       uintptr_t *caller);
 
 #endif
