@@ -9,6 +9,9 @@ local PRELUDE = "local probe, sysprof = require 'cpu_probe', misc.sysprof; "
   .. "local function BUSY(seconds, work) local deadline = probe.seconds() + seconds "
   .. "repeat (work or probe.burn)(1e5) until probe.seconds(true) > deadline end "
 
+-- LuaJIT points outside its buffer of instructions, so LSan loses that in a VM that is not closed.
+local UNCLOSED = { env = { LSAN_OPTIONS = "detect_leaks=0" } }
+
 -- The script's end stops the profile.
 local function run(source, options)
   local result = t.lua(PRELUDE .. source, options, t.ok)
@@ -234,23 +237,23 @@ describe("misc.sysprof", function()
   end)
 
   it("gives a forked child a file of its own", function()
-    local file, result = run [[local ffi = require "ffi"
+    local file, result = run([[local ffi = require "ffi"
       ffi.cdef "int fork(void); int wait(int *);"
       local function in_parent(n) probe.burn(n) end
       local function in_child(n) probe.burn(n) end
       START() BUSY(0.03, in_parent)
       local child = ffi.C.fork()
       if child == 0 then BUSY(0.05, in_child) os.exit(0) end
-      ffi.C.wait(nil) io.write(child)]]
+      ffi.C.wait(nil) io.write(child)]], UNCLOSED)
     assert.equal(0, cpu.share(file, "in_child"))
     assert.equal(0, cpu.share(file .. "." .. result.stdout, "in_parent"))
     assert_mostly(file .. "." .. result.stdout, "in_child")
   end)
 
   it("finishes the file when C code exits", function()
-    local file = run [[local ffi = require "ffi"
+    local file = run([[local ffi = require "ffi"
       ffi.cdef "void exit(int);"
-      START() BUSY(0.03) ffi.C.exit(0)]]
+      START() BUSY(0.03) ffi.C.exit(0)]], UNCLOSED)
     assert.is_true(t.top(file).complete)
     assert_mostly(file, "BUSY")
   end)
