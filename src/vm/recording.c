@@ -9,6 +9,7 @@
 #include "vm/gate.h"
 #include "vm/notes.h"
 #include "vm/registry.h"
+#include "vm/repeatable/addresses.h"
 
 #define COLLECTIONS_MAX 4
 
@@ -267,6 +268,7 @@ void memprof_sweep_begins(global_State *g)
 	struct recording *recording = memprof_vm(g)->recording;
 	int saved = errno;
 
+	addresses_forget_dead_keys(g);
 	if (recording && recording->sampler.interval && g->gc.total > recording->highest_heap) {
 		timeline_look(&recording->timeline);
 		write_clock(recording, CLOCK_AT_TICK, g->gc.total, NULL);

@@ -118,6 +118,18 @@ describe("run --repeatable", function()
       assert(getmetatable(coder:encode(setmetatable({}, meta)):decode()) == meta)]=]
   end)
 
+  it("does not take a new object for the dead key that had its address", function()
+    checks.project [[
+      local set = { kept = true, other = true, third = true }
+      local function visit()
+        local object = {}
+        set[object] = true
+        assert(tostring(object) and set[object], "the key is lost")
+        set[object] = nil
+      end
+      for _ = 1, 300 do visit() collectgarbage() end]]
+  end)
+
   it("still collects garbage, obeys collectgarbage('stop'), and balances to the byte", function()
     local profile = t.top(checks.project [[
       for i = 1, 2e5 do KEEP = { "garbage " .. i } end

@@ -58,6 +58,24 @@ uint32_t memprof_key_hash(uint64_t key)
 	return (uint32_t)(((number ? *number : key) * MAP_MULTIPLIER) >> 32);
 }
 
+/* LuaJIT leaves a removed key in its slot, and takes a new object at the same address for it. That
+ * would let addresses decide when a table is full, and store an object that has no number.
+ * NaN keeps the slot taken, and equals no key. */
+void addresses_forget_dead_keys(global_State *g)
+{
+	if (!memprof_interprets())
+		return;
+	for (GCobj *object = gcref(g->gc.root); object; object = gcnext(object)) {
+		if (object->gch.gct != (uint8_t)~LJ_TTAB || !object->tab.hmask || isdead(g, object))
+			continue;
+		Node *nodes = noderef(object->tab.node);
+		for (Node *node = nodes; node <= nodes + object->tab.hmask; node++)
+			if (tvisnil(&node->val) && tvisgcv(&node->key) &&
+			    isdead(g, gcval(&node->key)))
+				setnanV(&node->key);
+	}
+}
+
 const void *memprof_shown_address(global_State *g, cTValue *value, const void *address)
 {
 	if (!memprof_interprets())

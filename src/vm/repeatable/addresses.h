@@ -3,9 +3,12 @@
 #ifndef MEMPROF_VM_REPEATABLE_ADDRESSES_H
 #define MEMPROF_VM_REPEATABLE_ADDRESSES_H
 
-#include <stddef.h>
+#include "vm/internals.h"
 
 /* For each new block, before LuaJIT fills it. */
 void addresses_clear_number(void *block, size_t size, unsigned kind);
+
+/* Between the collector's marking and its sweep. It does nothing unless objects have numbers. */
+void addresses_forget_dead_keys(global_State *g);
 
 #endif
