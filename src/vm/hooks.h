@@ -113,6 +113,7 @@ LJ_NOAPI void memprof_proto_freed(global_State *g, GCproto *proto);
 
 LJ_NOAPI void memprof_trace_begins(jit_State *J);
 LJ_NOAPI void memprof_starts_inlined(jit_State *J);
+LJ_NOAPI void memprof_concat_continues(jit_State *J, const TValue *frame);
 LJ_NOAPI void memprof_replays(jit_State *J, const GCtrace *parent, IRRef ref);
 LJ_NOAPI int memprof_more_steps(struct memprof_vm *vm);
 LJ_NOAPI void memprof_assembly_begins(jit_State *J, IRRef first_ref, IRRef end_ref);

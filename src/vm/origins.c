@@ -105,6 +105,15 @@ void memprof_starts_inlined(jit_State *J)
 	log_frames(J, frames, count);
 }
 
+/* The compiler records the rest of a concatenation as a part of its metamethod's return. */
+void memprof_concat_continues(jit_State *J, const TValue *frame)
+{
+	struct memprof_step caller =
+		step_at(funcproto(frame_func(frame_prevd(frame))), frame_contpc(frame) - 1);
+
+	memprof_log(J, caller.proto, caller.value, J->baseslot, STEP_FRAME);
+}
+
 /* The step that made an instruction, or NULL. After a rollback, later steps overrule earlier. */
 static const struct memprof_step *step_of(const struct trace_map *map, IRRef ref)
 {

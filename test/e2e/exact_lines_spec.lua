@@ -74,6 +74,11 @@ local SITUATIONS = {
       keep[i], keep[i + 1000], keep[i + 2000] = object[i], object + i, object(i) -- allocs: 0
       object[i] = true -- allocs: 0
     end]],
+  ["the rest of a concatenation, after its metamethod"] = [[
+    local object = setmetatable({}, { __concat = function() return "!" end }) -- allocs: 0
+    START() for i = 1, 1000 do
+      keep[i] = "a" .. i .. "b" .. object -- allocs: 1000
+    end]],
   ["tail calls to built-ins"] = [[
     local function label(i)
       return string.format("label%d", i) -- allocs: 0

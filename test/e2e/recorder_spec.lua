@@ -198,6 +198,16 @@ for _, jit in ipairs { "off", "eager" } do
       end
     end)
 
+    it("charges the scratch buffer to no line when buffer.encode borrows it", function()
+      local file = t.record([[
+        local encode, big = require("string.buffer").encode, ("x"):rep(1e4)
+        local list = { big, big, big, big, big, big, big, big, big, big }
+        START() list[1] = encode(list)]], { jit = jit })
+      local profile = t.top(file)
+      assert.same({ 1, 0 }, { t.allocs(profile, 3), t.row(profile, 3).reallocs })
+      assert.is_true(t.row(profile, "scratch buffer").allocated_bytes > 1e5)
+    end)
+
     it("names a C function that allocates", function()
       local file = t.record([[
         local maker = require "maker"
