@@ -141,6 +141,8 @@ void stream_loaded(struct stream *stream, const struct stream_loaded *loaded)
 	size_t done = 0;
 
 	do {
+		if (writer_is_near_limit(&stream->writer))
+			return;
 		size_t count = smaller(loaded->line_count - done, LINES_PER_RECORD);
 		uint8_t *cursor =
 			begin_record(stream, chunk.length + name.length + (5 + count) * VARINT_MAX);

@@ -31,8 +31,9 @@ static void begin_block(struct writer *writer)
 {
 	writer->cursor = main_column(writer);
 	writer->address_cursor = address_column(writer);
-	writer->limit = (uintptr_t)writer->cursor + (uintptr_t)writer->address_cursor + BLOCK_MAX -
-			WRITER_EVENT_MAX;
+	writer->capacity = (uintptr_t)writer->cursor + (uintptr_t)writer->address_cursor +
+			   BLOCK_MAX - WRITER_EVENT_MAX;
+	writer->limit = writer_is_near_limit(writer) ? 0 : writer->capacity;
 	writer->allocs = writer->frees = (struct wire_side){0};
 }
 

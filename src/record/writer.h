@@ -15,9 +15,10 @@
 struct writer {
 	uint8_t *cursor;         /* in the main column */
 	uint8_t *address_cursor; /* in the other one */
-	uintptr_t limit;         /* for the sum of the two cursors */
+	uintptr_t limit;         /* for the sum of the two cursors; 0 near the size limit */
 	struct wire_side allocs, frees;
 
+	uintptr_t capacity; /* the same limit, but never 0 */
 	int error;
 	uint64_t written; /* bytes that the sink has taken */
 	uint64_t size_limit;
@@ -52,13 +53,14 @@ static inline void writer_fail(struct writer *writer, int error)
 		writer->error = error;
 }
 
-/* Once this is true, the caller should close the writer: the last blocks still fit. */
+/* Once this is true, the caller should write only what it must, and close the writer: the last
+ * blocks still fit. */
 static inline bool writer_is_near_limit(const struct writer *writer)
 {
 	return writer->size_limit && writer->written + UINT64_C(2) * BLOCK_MAX > writer->size_limit;
 }
 
-/* While this is false, there is room for one event. */
+/* While this is false, there is room for one event, in the block and under the size limit. */
 static inline bool writer_is_full(const struct writer *writer)
 {
 	return (uintptr_t)writer->cursor + (uintptr_t)writer->address_cursor > writer->limit;
@@ -68,7 +70,7 @@ static inline bool writer_is_full(const struct writer *writer)
 static inline uint8_t *writer_reserve(struct writer *writer, size_t size)
 {
 	if (unlikely((uintptr_t)writer->cursor + (uintptr_t)writer->address_cursor + size >
-		     writer->limit))
+		     writer->capacity))
 		writer_flush(writer);
 	return writer->cursor;
 }

@@ -87,7 +87,7 @@ int categories_lua_category(lua_State *L)
 		if (error)
 			return arguments_result(L, error, NULL);
 		category = at.value;
-		if (vm->recording)
+		if (recording_current(G(L)))
 			stream_note(&vm->recording->stream, "category", name);
 	}
 	L->memprof_category = category;

@@ -34,7 +34,8 @@ void notes_write(struct stream *stream, global_State *g, uint64_t started)
 		stream_note(stream, "cwd", folder);
 	/* A budget must tell a category that allocates nothing from a typo. */
 	for (uint32_t category = 1; category <= categories_count(g); category++)
-		stream_note(stream, "category", categories_name(g, category));
+		if (!writer_is_near_limit(&stream->writer))
+			stream_note(stream, "category", categories_name(g, category));
 }
 
 static int compare_lines(const void *first, const void *second)

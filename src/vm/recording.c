@@ -26,6 +26,8 @@ static void write_clock(struct recording *recording, enum clock_reason reason, u
 {
 	struct timeline *timeline = &recording->timeline;
 
+	if (reason != CLOCK_AT_STOP && writer_is_near_limit(&recording->stream.writer))
+		return;
 	if (reason == CLOCK_AT_START || reason == CLOCK_AT_STOP ||
 	    timeline_gauges_are_old(timeline))
 		timeline_set_gauges(timeline, memprof_mapped_bytes(recording->g),
@@ -196,14 +198,22 @@ static bool is_forked(const struct recording *recording)
 	return recording->stream.writer.sink.process != getpid();
 }
 
+static void end_if_due(global_State *g, uint64_t heap)
+{
+	const struct writer *writer = &memprof_vm(g)->recording->stream.writer;
+
+	if (writer->error || writer_is_near_limit(writer))
+		recording_end(g, heap, "size limit");
+}
+
 struct recording *recording_current(global_State *g)
 {
 	struct memprof_vm *vm = memprof_vm(g);
 
 	if (vm->recording && is_forked(vm->recording))
 		follow_fork(g, g->gc.total);
-	if (vm->recording && vm->recording->stream.writer.error)
-		recording_end(g, g->gc.total, NULL);
+	if (vm->recording)
+		end_if_due(g, g->gc.total);
 	return vm->recording;
 }
 
@@ -222,8 +232,7 @@ bool recording_tick(global_State *g, uint64_t heap)
 		write_clock(recording, CLOCK_AT_TICK, heap, NULL);
 	if (flush)
 		writer_flush(writer);
-	if (writer->error || writer_is_near_limit(writer))
-		recording_end(g, heap, "size limit");
+	end_if_due(g, heap);
 	return false;
 }
 

@@ -52,7 +52,7 @@ int recording_stop(global_State *g);
 /* Ends the recording and keeps its result for recording_stop. `why` becomes the note "ended". */
 void recording_end(global_State *g, uint64_t heap, const char *why);
 
-/* The recording that is running, or NULL. It first acts on a fork or a failed write. */
+/* The recording that is running, or NULL. It first acts on a fork, error or limit. */
 struct recording *recording_current(global_State *g);
 
 /* Collects all garbage, so that what is live at a stop right after is really held, and notes that.

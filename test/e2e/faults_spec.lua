@@ -248,6 +248,28 @@ describe("a long run", function()
     t.assert_has(t.ok({ t.memprof, "events", file }).stdout, "size limit")
   end)
 
+  for name, body in pairs {
+    ["code is loaded"] = "START(options) keep[0] = loadstring(code, '@big.lua')",
+    ["code was loaded before"] = "keep[0] = loadstring(code, '@big.lua') START(options)",
+    ["the collector only cycles"] = "START(options) for _ = 1, 15000 do collectgarbage() end",
+    ["categories are named"] = [[for i = 1, 3000 do keep[i] = ("c"):rep(100) .. i end
+      START(options) for i = 1, 3000 do misc.memprof.category(keep[i]) end]],
+    ["stacks are deep and new"] = [[local function down(n)
+        if n == 0 then keep[0] = {} elseif math.random(2) == 1 then down(n - 1)
+        else down(n - 1) end
+      end
+      options.stack = 256 START(options) work(1e4) for _ = 1, 1000 do down(250) end]],
+  } do
+    it("a size limit ends it cleanly while " .. name .. " #once", function()
+      local file, result = run([[local options = { limit = 262144, compress = 0 }
+        local code = ("function %s() end\n"):format(("f"):rep(100)):rep(4000) ]] .. body
+        .. " STOP()", { jit = "off" })
+      assert.equal("", result.stderr)
+      assert_whole(file)
+      t.assert_has(t.ok({ t.memprof, "events", file }).stdout, "size limit")
+    end)
+  end
+
   for name, ending in pairs { ["kill -9"] = { "C.raise(9)", 137 }, abort = { "C.abort()", 134 } } do
     it("after " .. name .. ", what is older than a second is in the file #once", function()
       local file = run([[C.setrlimit(4, ffi.new("uint64_t[2]"))
