@@ -239,11 +239,14 @@ bool recording_tick(global_State *g, uint64_t heap)
 void recording_collect(lua_State *L)
 {
 	global_State *g = G(L);
+	bool stopped = !lua_gc(L, LUA_GCISRUNNING, 0);
 
 	/* An object with a finalizer takes two collections, and its finalizer may drop others. */
 	for (int round = 0; round < COLLECTIONS_MAX && recording_current(g); round++) {
 		GCSize before = g->gc.total;
 		lua_gc(L, LUA_GCCOLLECT, 0);
+		if (stopped)
+			lua_gc(L, LUA_GCSTOP, 0);
 		if (round > 0 && g->gc.total >= before)
 			break;
 	}

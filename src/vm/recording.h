@@ -56,14 +56,15 @@ void recording_end(global_State *g, uint64_t heap, const char *why);
 struct recording *recording_current(global_State *g);
 
 /* Collects all garbage, so that what is live at a stop right after is really held, and notes that.
- * Like lua_gc, it runs finalizers and may throw. */
+ * Like lua_gc, it runs finalizers and may throw; but a stopped collector stays so. */
 void recording_collect(lua_State *L);
 
 void recording_mark(struct recording *recording, const char *name);
 void recording_loaded(struct recording *recording, const struct proto_info *info);
 
 /* The hook's housekeeping: the clock, flushes, and the end after a fork, error or limit. It may
- * end the recording, or replace it and return true. `heap` is the VM's count after all the events so far. */
+ * end the recording, or replace it and return true. `heap` is the VM's count after all the events
+ * so far. */
 bool recording_tick(global_State *g, uint64_t heap);
 void recording_report_cycles(struct recording *recording, uint64_t heap);
 

@@ -124,6 +124,15 @@ describe("misc.memprof", function()
       print(collectgarbage("count") - before - plain, errno)]], { jit = "off" }))
   end)
 
+  it("leaves the collector stopped or running when stop collects", function()
+    local result = t.lua([[for _, state in ipairs { "stop", "restart" } do
+        collectgarbage(state)
+        assert(misc.memprof.start()) assert(misc.memprof.stop { collect = true })
+        print(collectgarbage("isrunning"))
+      end]], {}, t.ok)
+    assert.equal("false\ntrue\n", result.stdout)
+  end)
+
   it("writes no file while it is off", function()
     local result = t.lua("local kept = {} for i = 1, 1e4 do kept[i] = {} end", {}, t.ok)
     assert.same({ "script.lua\n", "" }, { t.ok { "ls", "-A", result.dir }.stdout, result.stderr })
