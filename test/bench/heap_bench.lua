@@ -3,6 +3,7 @@ local bench = require "bench.harness"
 local t = require "support"
 
 local folder = t.tempdir()
+local RUNS = math.min(bench.runs, 3) -- a run takes seconds
 
 -- Each makes `count` objects, in the global `keep`.
 local shapes = {
@@ -42,15 +43,14 @@ end]]
 local function measure(name, source, count)
   local file = folder .. "/heap"
   local script = t.write(folder .. "/script.lua", PROGRAM:format(source))
-  local output = t.ok({ t.luajit, script, ("%d"):format(count), bench.runs, file },
+  local output = t.ok({ t.luajit, script, ("%d"):format(count), RUNS, file },
     { timeout = 1800 }).stdout
   local collections, pauses = {}, {}
   for collection, pause in output:gmatch("(%S+)%s+(%S+)") do
     collections[#collections + 1], pauses[#pauses + 1] = tonumber(collection), tonumber(pause)
   end
   local collection, pause = bench.median(collections), bench.median(pauses)
-  local analysis = bench.interleave({ heap = { t.memprof, "heap", "--json", file } },
-    math.min(bench.runs, 3)).heap
+  local analysis = bench.interleave({ heap = { t.memprof, "heap", "--json", file } }, RUNS).heap
   local objects = require("dkjson").decode(analysis.runs[1].stdout).objects
   local label = ("%s, %g million: "):format(name, count / 1e6)
   bench.figure(label .. "pause", pause / collection, { at_most = 3, format = "x%.2f",
