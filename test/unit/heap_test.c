@@ -27,8 +27,8 @@ static struct graph *graph_with_root(void)
 
 static uint64_t bytes_reachable_without(const struct snapshot *snapshot, uint32_t missing)
 {
-	g_autofree uint32_t *queue = g_new0(uint32_t, snapshot->count);
-	g_autofree bool *seen = g_new0(bool, snapshot->count);
+	uint32_t *queue = g_new0(uint32_t, snapshot->count);
+	bool *seen = g_new0(bool, snapshot->count);
 	uint64_t bytes = 0;
 
 	seen[missing] = seen[SNAPSHOT_ROOT] = true;
@@ -41,6 +41,8 @@ static uint64_t bytes_reachable_without(const struct snapshot *snapshot, uint32_
 				seen[queue[count++] = target] = true;
 		}
 	}
+	g_free(queue);
+	g_free(seen);
 	return bytes;
 }
 
