@@ -71,6 +71,9 @@ static global_State *next_of_this_thread(void)
  * their VMs, and a callback's context may be gone, so those recordings stay cut off. */
 __attribute__((destructor)) static void at_exit(void)
 {
+	/* A signal's handler has interrupted a write, which may be waiting on a pipe for ever. */
+	if (sink_is_busy())
+		return;
 	for (global_State *g; (g = next_of_this_thread());)
 		recording_end(g, g->gc.total, NULL);
 }

@@ -126,6 +126,16 @@ describe("fork and exec", function()
     assert_whole(file, 2000)
   end)
 
+  it("exit in a signal's handler does not wait for a stalled pipe #once", function()
+    local result = t.lua(PROLOGUE .. [[
+      ffi.cdef "int pipe(int *); void *signal(int, void *); unsigned alarm(unsigned);"
+      local ends = ffi.new("int[2]") C.pipe(ends)
+      C.signal(14, C.exit) C.alarm(1)
+      assert(misc.memprof.start("/dev/fd/" .. ends[1], { compress = 0 }))
+      while true do work(1e5) end]], { timeout = 20 })
+    assert.equal(14, result.status)
+  end)
+
   it("exit in C finishes the file", function()
     assert_whole(run("START() work(1000) C.exit(3)", { status = 3 }), 1000)
   end)
