@@ -157,22 +157,33 @@ void memprof_free(lua_State *L, void *block, size_t size, unsigned tag)
 	apply((struct change){G(L), L, tag, block, size, 0, NULL}, size);
 }
 
-static OUT_OF_LINE void collect_slowly(global_State *g, void *block, size_t size)
+static ALWAYS_INLINE bool is_plain_free(global_State *g, const struct recording *recording)
 {
-	apply((struct change){.g = g, .old = block, .old_size = size}, size);
+	return recording && !memprof_vm(g)->detour && !writer_is_full(&recording->stream.writer);
+}
+
+static OUT_OF_LINE void collect_another(global_State *g, void *block, size_t size)
+{
+	struct recording *recording = memprof_vm(g)->plain;
+
+	if (unlikely(!is_plain_free(g, recording) || !block ||
+		     (recording->tracked &&
+		      recording->tracked->filter[tracked_slot((uintptr_t)block)]))) {
+		apply((struct change){.g = g, .old = block, .old_size = size}, size);
+		return;
+	}
+	events_free(&recording->stream.writer, recording->sites.collector, (uintptr_t)block, size);
+	g->allocf(g->allocd, block, size, 0);
 }
 
 void memprof_collect(global_State *g, void *block, size_t size)
 {
 	struct recording *recording = memprof_vm(g)->plain;
 
-	if (unlikely(!recording || !block || memprof_vm(g)->detour ||
-		     writer_is_full(&recording->stream.writer) ||
-		     (recording->tracked &&
-		      recording->tracked->filter[tracked_slot((uintptr_t)block)]))) {
-		collect_slowly(g, block, size);
-		return;
-	}
-	events_free(&recording->stream.writer, recording->sites.collector, (uintptr_t)block, size);
-	g->allocf(g->allocd, block, size, 0);
+	if (likely(is_plain_free(g, recording) && !recording->tracked) &&
+	    events_free_again(&recording->stream.writer, recording->sites.collector,
+			      (uintptr_t)block, size))
+		g->allocf(g->allocd, block, size, 0);
+	else
+		collect_another(g, block, size);
 }

@@ -11,7 +11,7 @@
 #include "vm/protos.h"
 #include "vm/sites.h"
 
-#define RECORDING_DEFAULT_LEVEL 1
+#define RECORDING_DEFAULT_LEVEL 0
 #define RECORDING_SAMPLE_MAX (UINT64_C(1) << 40)
 #define RECORDING_LIMIT_MIN (UINT64_C(4) * BLOCK_MAX)
 

@@ -6,6 +6,7 @@ struct shadow_slot *shadow_reset(struct shadow *shadow, const TValue *bottom, ui
 	shadow->salt = salt;
 	shadow->slots[0] = (struct shadow_slot){.callers = salt | 1};
 	shadow->slots[1].address = (const TValue *)UINTPTR_MAX;
+	shadow->top = shadow->slots;
 	return &shadow->slots[1];
 }
 
@@ -88,5 +89,6 @@ uint64_t shadow_follow(struct shadow *shadow, const lua_State *L, const TValue *
 			fresh->callers ? callers = shadow_mix(callers, fresh->callers) | 1 : 0;
 	}
 	end->address = (const TValue *)UINTPTR_MAX;
+	shadow->top = end - 1;
 	return callers;
 }

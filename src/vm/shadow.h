@@ -20,6 +20,7 @@ struct shadow {
 	const TValue *bottom; /* of the stack that it remembers; NULL: none */
 	uint64_t salt;
 	size_t limit;
+	const struct shadow_slot *top; /* the last of the slots */
 	/* By address, between two ends that stop any search. */
 	struct shadow_slot slots[SHADOW_SLOTS(WIRE_STACK_MAX) + 2];
 	struct shadow_slot fresh[SHADOW_SLOTS(WIRE_STACK_MAX) + 4];
@@ -67,6 +68,22 @@ uint64_t shadow_follow(struct shadow *shadow, const lua_State *L, const TValue *
 		       struct shadow_slot *end);
 struct shadow_slot *shadow_reset(struct shadow *shadow, const TValue *bottom, uint64_t salt);
 
+/* The hash of the callers if the frame is the last one asked about and nothing under it has
+ * changed; or else 0. */
+static ALWAYS_INLINE uint64_t shadow_unchanged(const struct shadow *shadow, const lua_State *L,
+					       const TValue *frame, uint64_t salt)
+{
+	const struct shadow_slot *top = shadow->top;
+
+	if (shadow->bottom != tvref(L->stack) || shadow->salt != salt || top->address != frame)
+		return 0;
+	const struct shadow_slot *slot = top;
+	for (const TValue *address = frame; address; address = (--slot)->address)
+		if (address->u64 != slot->value)
+			return 0;
+	return top->callers;
+}
+
 /* Returns the hash of all the callers of a frame of L, or 0 if they are far more than the depth. */
 static ALWAYS_INLINE uint64_t shadow_callers(struct shadow *shadow, const lua_State *L,
 					     const TValue *frame, uint64_t salt)
@@ -80,6 +97,7 @@ static ALWAYS_INLINE uint64_t shadow_callers(struct shadow *shadow, const lua_St
 	if (end->address == frame && frame->u64 == end->value && end->callers) {
 		/* What lies above may be gone by the next call. */
 		end[1].address = (const TValue *)UINTPTR_MAX;
+		shadow->top = end;
 		return end->callers;
 	}
 	return shadow_follow(shadow, L, frame, end);

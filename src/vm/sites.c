@@ -69,6 +69,7 @@ static OUT_OF_LINE uint32_t name_site(struct sites *sites, const lua_State *L, u
 
 	if (names_retire_if_due(names)) {
 		map_clear(&sites->cache);
+		memset(sites->recent, 0, sizeof sites->recent);
 		name_collector(sites);
 	}
 	stack_capture(&sites->stack, L, names->g, tag, sites->depth);
@@ -147,9 +148,39 @@ uint32_t sites_find(struct sites *sites, const lua_State *L, unsigned tag, uint3
 	return likely(site) ? site : name_site(sites, L, detail, key);
 }
 
+/* Without stacks, the return address into a trace alone is the key. */
+uint32_t sites_find_compiled(struct sites *sites, const lua_State *L, unsigned tag, uint64_t key)
+{
+	const struct map_entry *entry = map_probe(&sites->cache, key, tag);
+
+	if (!entry->value)
+		return sites_find(sites, L, tag, 0);
+	*sites_recent(sites, key, tag) = *entry;
+	return entry->value;
+}
+
+/* Makes no call and saves no register as long as the callers stay the same. */
+uint32_t sites_find_compiled_stack(struct sites *sites, global_State *g, unsigned tag)
+{
+	const lua_State *L = gco2th(gcref(g->cur_L));
+	uint64_t callers = sites->shallow
+				   ? shadow_unchanged(&sites->shadow, L, tvref(g->jit_base) - 1,
+						      memprof_vm(g)->code_salt)
+				   : 0;
+
+	if (callers) {
+		uint64_t key = shadow_mix(callers, trace_return_address(g));
+		uint32_t site = map_probe(&sites->cache, key, tag)->value;
+		if (likely(site))
+			return site;
+	}
+	return sites_find(sites, L, tag, 0);
+}
+
 void sites_init(struct sites *sites, global_State *g, struct stream *stream, unsigned depth,
 		bool sees_all)
 {
+	memset(sites->recent, 0, sizeof sites->recent);
 	sites->sees_all = sees_all;
 	sites->shallow = false;
 	shadow_init(&sites->shadow, depth);

@@ -6,6 +6,8 @@
 #include "vm/names.h"
 #include "vm/shadow.h"
 
+#define SITES_RECENT 256U
+
 struct sites {
 	struct map cache;
 	unsigned depth;
@@ -14,6 +16,7 @@ struct sites {
 	bool sees_all;
 	bool shallow; /* the last stack that was walked was not cut, so the shadow may serve */
 	struct names names;
+	struct map_entry recent[SITES_RECENT]; /* a part of the cache that needs no probing */
 	struct shadow shadow;
 	struct stack stack;
 };
@@ -26,17 +29,28 @@ void sites_free(struct sites *sites);
 /* L is NULL for a free that no thread asked for. It leaves room in the writer for one event. */
 uint32_t sites_find(struct sites *sites, const lua_State *L, unsigned tag, uint32_t category);
 
-/* The same with no category. Without stacks, a trace's return address alone is the key. */
+static ALWAYS_INLINE struct map_entry *sites_recent(struct sites *sites, uint64_t key, unsigned tag)
+{
+	return &sites->recent[(key + tag) % SITES_RECENT];
+}
+
+/* These two are for sites_find_quickly. */
+uint32_t sites_find_compiled(struct sites *sites, const lua_State *L, unsigned tag, uint64_t key);
+uint32_t sites_find_compiled_stack(struct sites *sites, global_State *g, unsigned tag);
+
+/* The same as sites_find with no category, with short ways for compiled code. */
 static ALWAYS_INLINE uint32_t sites_find_quickly(struct sites *sites, const lua_State *L,
 						 global_State *g, unsigned tag)
 {
-	if (trace_is_running(g) && sites->depth == 0) {
-		uint64_t key = trace_return_address(g) + memprof_vm(g)->code_salt;
-		uint32_t site = map_probe(&sites->cache, key, tag)->value;
-		if (likely(site))
-			return site;
-	}
-	return sites_find(sites, L, tag, 0);
+	if (!trace_is_running(g))
+		return sites_find(sites, L, tag, 0);
+	if (sites->depth != 0)
+		return sites_find_compiled_stack(sites, g, tag);
+	uint64_t key = trace_return_address(g) + memprof_vm(g)->code_salt;
+	const struct map_entry *recent = sites_recent(sites, key, tag);
+	return likely(recent->key == key && recent->detail == tag)
+		       ? recent->value
+		       : sites_find_compiled(sites, L, tag, key);
 }
 
 #endif
