@@ -118,7 +118,9 @@ describe("fork and exec", function()
       for way = 1, 2 do
         local child = C.fork()
         if child == 0 and way == 1 then exit(0) end
-        if child == 0 then execl("/bin/sh", "sh", "-c", "ls -l /proc/$$/fd | grep -c out.bin", nil) end
+        if child == 0 then
+          execl("/bin/sh", "sh", "-c", "ls -l /proc/$$/fd | grep -c out.bin", nil)
+        end
         C.waitpid(child, nil, 0)
       end
       work(1000) STOP()]])
@@ -170,7 +172,8 @@ describe("a lack of memory #once", function()
           outcomes[stopped and "whole" or started and "stop" or "start"] = true
           if C.faulty_count == 0 then break end
         end
-        print(outcomes.start, outcomes.stop, outcomes.whole, C.faulty_count)]], { env = FAULTY }, t.ok)
+        print(outcomes.start, outcomes.stop, outcomes.whole, C.faulty_count)]],
+        { env = FAULTY }, t.ok)
       assert.equal("true\ttrue\ttrue\t0\n", result.stdout)
       assert.is_true(t.top(result.dir .. "/out.bin").complete)
     end)
