@@ -212,7 +212,7 @@ static struct run begin_run(struct ledger *ledger)
 		g_array_set_size(ledger->variances, ledger->interval ? sites : 0);
 	}
 	return (struct run){.ledger = ledger,
-			    .tallies = &g_array_index(ledger->tallies, struct tally, 0),
+			    .tallies = (struct tally *)(void *)ledger->tallies->data,
 			    .heap = ledger->heap,
 			    .highest = ledger->highest,
 			    .peak_number = ledger->peak_number,

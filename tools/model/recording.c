@@ -67,7 +67,7 @@ static guint append(struct moment *moments, guint length, struct moment moment, 
 static void thin(struct recording *recording)
 {
 	GArray *timeline = recording->timeline;
-	struct moment *moments = &g_array_index(timeline, struct moment, 0);
+	struct moment *moments = (struct moment *)(void *)timeline->data;
 	while (timeline->len >= TIMELINE_LIMIT) {
 		recording->timeline_step = MAX(1, recording->timeline_step * 2);
 		guint length = 0;
