@@ -9,7 +9,6 @@ local function work(count) for i = 1, count do keep[i % 64] = {} end end
 ffi.cdef [=[ int fork(void); int waitpid(int, int *, int); int getpid(void); int raise(int);
   void _exit(int); void exit(int); void abort(void); int usleep(unsigned); int close(int);
   int execl(const char *, const char *, ...); int setrlimit(int, const uint64_t *);
-  void qsort(void *, size_t, size_t, int (*)(void *, void *));
   int faulty_allocations_left, faulty_writes, faulty_count; ]=]
 local function START(options) if arg[1] then assert(misc.memprof.start(arg[1], options)) end end
 local function STOP() if arg[1] then
@@ -46,6 +45,9 @@ local function assert_cut_off(file)
 end
 
 local FAULTY = { LD_PRELOAD = t.build .. "/test/modules/faulty.so" }
+
+-- In a VM that is never closed, LeakSanitizer cannot follow the compiler's biased pointer.
+local UNCLOSED = { LSAN_OPTIONS = "detect_leaks=0" }
 
 describe("a failing output", function()
   it("a full disk", function()
@@ -123,7 +125,7 @@ describe("fork and exec", function()
         end
         C.waitpid(child, nil, 0)
       end
-      work(1000) STOP()]])
+      work(1000) STOP()]], { env = UNCLOSED })
     assert.equal("0\n", result.stdout)
     assert_whole(file, 2000)
   end)
@@ -139,7 +141,7 @@ describe("fork and exec", function()
   end)
 
   it("exit in C finishes the file", function()
-    assert_whole(run("START() work(1000) C.exit(3)", { status = 3 }), 1000)
+    assert_whole(run("START() work(1000) C.exit(3)", { status = 3, env = UNCLOSED }), 1000)
   end)
 end)
 
@@ -207,7 +209,7 @@ for _, jit in ipairs { "off", "eager" } do
       ["a finalizer"] = "getmetatable(newproxy(true)).__gc = f collectgarbage() collectgarbage()",
       ["an error handler"] = "xpcall(error, f)",
       ["a debug hook"] = "debug.sethook(function() debug.sethook() f() end, 'l')\nkeep[1] = 1",
-      ["an FFI callback"] = "C.qsort(ffi.new('int[2]'), 2, 4, function() f() return 0 end)",
+      ["an FFI callback"] = "ffi.cast('void (*)(void)', f)()",
     } do
       it("start and stop inside " .. place, function()
         assert_whole(run("local function inside(f) " .. call .. [[ end jit.off(inside)
