@@ -117,6 +117,13 @@ describe("control", function()
     assert.is_true(hosts.json(folder, "top", "memprof.bin", "second.bin").collected)
   end)
 
+  it("does not put a snapshot in the place of a running recording", function()
+    start(BUSY, "--sample", "1M")
+    refused("a running program is writing it", "snapshot", "-o", "memprof.bin")
+    finish()
+    assert.is_true(hosts.json(folder, "top", "memprof.bin").complete)
+  end)
+
   it("reaches the VM of another thread", function()
     folder = t.tempdir()
     pid, finish = hosts.background(folder,

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -139,6 +140,17 @@ static FILE *open_temporary(struct output *output, const struct stat *older)
 	return fdopen(descriptor, "w");
 }
 
+/* A recording holds a lock on its file for as long as it runs. */
+static bool is_being_recorded(const char *path)
+{
+	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+	if (descriptor < 0)
+		return false;
+	bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+	close(descriptor);
+	return locked;
+}
+
 bool output_open(struct output *output, const char *path, char *const *inputs, int input_count)
 {
 	*output = (struct output){.path = path};
@@ -150,6 +162,9 @@ bool output_open(struct output *output, const char *path, char *const *inputs, i
 		output->file = stdout;
 	else if (exists && !S_ISREG(status.st_mode))
 		output->file = fopen(path, "we");
+	else if (exists && is_being_recorded(path))
+		return !cli_fail("%s: a running program is writing it; choose another file with -o",
+				 path);
 	else
 		output->file = open_temporary(output, exists ? &status : NULL);
 	if (output->file)
