@@ -106,6 +106,11 @@ void cfunctions_lua_name(global_State *g, lua_CFunction function, char name[CFUN
 		if (!*name && search.depth > 0)
 			search_table(&search, registry, 0);
 	}
+	/* A module may be a global's second name, as Neovim's vim.shared is that of vim. */
+	if (*name && search.depth == DEPTH_MAX) {
+		search.depth--;
+		search_table(&search, tabref(mainthread(g)->env), 0);
+	}
 	if (search.ambiguous)
 		*name = 0;
 }

@@ -41,6 +41,12 @@ describe("Neovim", function()
     assert.is_true(holder.count >= 200)
   end)
 
+  it("has its C functions named as a plugin calls them", function()
+    local folder = edit "KEPT = vim.api.nvim_get_all_options_info()"
+    t.assert_has(hosts.ok(folder, { "top", "memprof.bin" }).stdout,
+      " vim.api.nvim_get_all_options_info")
+  end)
+
   it("gives each VM of its threads a numbered file", function()
     local folder = edit(THREADS)
     local files, by_threads = hosts.files(folder, "^memprof%.bin%.%d+%.%d$"), {}
