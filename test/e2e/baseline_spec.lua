@@ -160,6 +160,23 @@ describe("baselines #tools", function()
     assert.equal(whole, t.read(original .. "/run.bin"))
   end)
 
+  it("replace neither a recording nor Lua source, and nor does any other output", function()
+    local folder = checks.project { ["main.lua"] = "KEEP = {}", ["other.lua"] = "return" }
+    checks.record(folder, "first.bin")
+    for _, words in ipairs {
+      { "baseline", "-o", "first.bin", "run.bin" },
+      { "baseline", "-o", "main.lua", "run.bin" },
+      { "export", "-o", "main.lua", "--format", "folded", "run.bin" },
+      { "run", "-o", "main.lua", "other.lua" },
+    } do
+      local before = t.read(folder .. "/" .. words[3])
+      local result = checks.run(folder, unpack(words))
+      assert.equal(2, result.status)
+      assert.matches(words[3] .. ": this is ", result.stderr, 1, true)
+      assert.equal(before, t.read(folder .. "/" .. words[3]))
+    end
+  end)
+
   it("read the same with CRLF, a byte order mark and tabs", function()
     local saved = "\239\187\191" .. t.read(base):gsub("\n", " \r\n"):gsub("  +", "\t")
     local verdict = checks.json(original, "diff", t.write(original .. "/saved", saved), base)

@@ -29,7 +29,7 @@ static int run(int argc, char **argv)
 	cli_parse(&argc, &argv, entries, input_window_options, NULL);
 	if (!path)
 		return cli_usage_error("name the file to write with -o, or give -o - to print it");
-	if (!output_check(path, argv, argc))
+	if (!output_check(path, argv, argc) || !output_spares_recordings(path))
 		return EXIT_BAD_INPUT;
 	struct program *program = program_new();
 	input_require_exact();

@@ -109,6 +109,9 @@ bool output_check(const char *path, char *const *inputs, int input_count)
 		return !cli_fail("%s: this is also an input; choose another file with -o", path);
 	if (is_standard_output(path))
 		return true;
+	/* As in `run -o app.lua input`, where the output's name was forgotten. */
+	if (exists && S_ISREG(status.st_mode) && g_str_has_suffix(path, ".lua"))
+		return !cli_fail("%s: this is Lua source; choose another file with -o", path);
 	if (exists && S_ISDIR(status.st_mode))
 		return refuse(path, EISDIR);
 	if (exists && access(path, W_OK) != 0)

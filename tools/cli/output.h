@@ -12,8 +12,9 @@ struct output {
 	char *target, *temporary; /* NULL for standard output, a pipe or a device */
 };
 
-/* Whether `path` can be written and is none of the inputs, under any name. Call it before a long
- * read. `-` is standard output, or input. In all of these, false follows a message. */
+/* Whether `path` can be written and is neither Lua source nor an input, under any name. Call it
+ * before a long read. `-` is standard output, or input. In all of these, false follows a message.
+ */
 bool output_check(const char *path, char *const *inputs, int input_count);
 
 /* For an output that is no recording itself: in `-o *.bin`, the first input would be lost. */
