@@ -138,6 +138,15 @@ describe("top #tools", function()
     assert.equal(1, t.allocs(t.top(hostile), "\27]0;x\7\239\191\189</script>:1"))
   end)
 
+  it("takes a value that is joined to its option, and leaves a script's arguments alone", function()
+    local folder = t.tempdir { ["main.lua"] = "KEEP = {} io.write(...)" }
+    local function output(...) return t.ok({ t.memprof, ... }, { cwd = folder }).stdout end
+    assert.equal("-ox", output("run", "--stack", "1", "-oout.bin", "main.lua", "-ox"))
+    assert.equal(output("top", "-n", "1", "out.bin"), output("top", "-n1", "out.bin"))
+    assert.equal(output("top", "-n", "1", "out.bin"), output("top", "out.bin", "-n1"))
+    assert.matches("No row matches", output("top", "--file", "-n1", "out.bin"))
+  end)
+
   it("refuses bad usage with the remedy", function()
     for words, arguments in pairs {
       ["give the recording"] = { "top" },

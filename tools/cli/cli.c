@@ -97,6 +97,44 @@ static void drop_separator(int *argc, char **argv)
 	argv[*argc] = NULL;
 }
 
+static bool takes_value(const GPtrArray *tables, const char *word)
+{
+	for (guint i = 0; i < tables->len && word[0] == '-' && word[1]; i++) {
+		for (const GOptionEntry *entry = tables->pdata[i]; entry->long_name; entry++) {
+			if (word[1] == '-' ? strcmp(word + 2, entry->long_name) == 0
+					   : word[1] == entry->short_name)
+				return entry->arg != G_OPTION_ARG_NONE &&
+				       !(entry->flags & G_OPTION_FLAG_NO_ARG);
+		}
+	}
+	return false;
+}
+
+/* Makes "-n 5" of "-n5", for which GOption would drop the 5 and take the next word. */
+static void detach_values(const GPtrArray *tables, int *argc, char ***argv)
+{
+	static GPtrArray *words; /* the command keeps pointers to them */
+	static GStringChunk *options;
+	words = g_ptr_array_new();
+	options = g_string_chunk_new(16);
+	bool is_value = true, ended = false; /* the first word is the command's name */
+	for (int i = 0; i < *argc; i++) {
+		char *word = (*argv)[i];
+		ended |= !is_value &&
+			 (strcmp(word, "--") == 0 || (running->options_first && word[0] != '-'));
+		is_value = !is_value && !ended && takes_value(tables, word);
+		if (is_value && word[1] != '-' && word[2]) {
+			g_ptr_array_add(words, g_string_chunk_insert_len(options, word, 2));
+			word += 2;
+			is_value = false;
+		}
+		g_ptr_array_add(words, word);
+	}
+	*argc = (int)words->len;
+	g_ptr_array_add(words, NULL);
+	*argv = (char **)words->pdata;
+}
+
 /* GLib's own --help prints its ellipsis as a question mark in the C locale. */
 static void print_help(GOptionContext *context)
 {
@@ -118,11 +156,16 @@ void cli_parse(int *argc, char ***argv, const GOptionEntry *entries, ...)
 	g_option_context_set_summary(context, running->summary);
 	g_option_context_set_description(context, running->details);
 	g_option_context_set_strict_posix(context, running->options_first);
-	va_list tables;
-	va_start(tables, entries);
-	for (; entries; entries = va_arg(tables, const GOptionEntry *))
+	GPtrArray *tables = g_ptr_array_new();
+	va_list more;
+	va_start(more, entries);
+	for (; entries; entries = va_arg(more, const GOptionEntry *)) {
 		g_option_context_add_main_entries(context, entries, NULL);
-	va_end(tables);
+		g_ptr_array_add(tables, (void *)entries);
+	}
+	va_end(more);
+	detach_values(tables, argc, argv);
+	g_ptr_array_unref(tables);
 	g_option_context_add_main_entries(context, common, NULL);
 
 	GError *error = NULL;
