@@ -70,6 +70,18 @@ describe("leaks #tools", function()
     end
   end)
 
+  it("sees a string grow that is appended to, but not one that is only replaced", function()
+    for count = 2000, 2300, 100 do
+      local report = leaks((t.record(([[
+for i = 1, %d do
+  LOG = (LOG or "") .. "one line"
+  PAGE = ("x"):rep(2000 + i * 37 %% 500) .. i
+end]]):format(count) .. COLLECT, { jit = "off" })))
+      assert.equal("growing", largest(report, 2).trend, count)
+      assert.equal("filled-once", largest(report, 3).trend, count)
+    end
+  end)
+
   it("does not call uncollected garbage a leak", function()
     local source = "collectgarbage('stop')\nfor _ = 1, 20000 do local _ = {} end"
     local report = leaks((t.record(source, { jit = "off" })))

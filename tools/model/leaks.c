@@ -131,6 +131,9 @@ static enum trend judge_history(const struct watch *watch, const struct profile 
 	/* Garbage hides a slow leak from the floors, but not from the ages of the survivors. */
 	if ((!few && rose_late && steps >= 3) || has_survivors_of_each_quarter(watch))
 		return TREND_GROWING;
+	/* So it does for a string that is appended to, whose older copies outweigh it. */
+	if (few && live >= SMALLEST_DOUBLING && watch->enlarging)
+		return TREND_GROWING;
 	return rose_late ? TREND_RECENT : TREND_FILLED_ONCE;
 }
 

@@ -49,6 +49,8 @@ struct watch {
 	/* How many of its live blocks were allocated in each part. */
 	double survivors[HISTORY_PARTS];
 	uint64_t old_blocks; /* of those, how many have outlived a whole collection */
+	bool enlarging; /* it made ever larger blocks to the end, and holds as much as the largest
+			 */
 };
 
 /* `site` freed or reallocated at least one block of `owner`. */

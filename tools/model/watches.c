@@ -57,6 +57,9 @@ static void end_era(struct watches *watches, uint64_t allocations)
 		struct level *level = &g_array_index(watches->levels, struct level, i);
 		past->least[i] = (float)level->least;
 		level->least = level->bytes;
+		level->enlargements =
+			level->enlargements << 1 | (level->largest > level->largest_before * 1.02);
+		level->largest_before = (float)level->largest;
 	}
 	watches->era_starts[++watches->era] = allocations;
 }
@@ -99,6 +102,13 @@ static void add_floors(const struct watches *watches, guint number, struct watch
 	}
 }
 
+/* The last era may be too short to show anything; the six before it are half of the recording. */
+static bool keeps_enlarging(const struct level *level)
+{
+	return level->bytes >= level->largest &&
+	       __builtin_popcount(level->enlargements & 0x7e) >= 5;
+}
+
 static void share_eras(struct watches *watches)
 {
 	watches->shares = g_malloc0_n(watches->era, sizeof *watches->shares);
@@ -125,8 +135,10 @@ void watches_finish(struct watches *watches, uint64_t allocations, GArray *resul
 		struct watch *result = &g_array_index(results, struct watch, i);
 		result->most_bytes +=
 			counts_round(g_array_index(watches->levels, struct level, i).most);
-		if (history && watches_level(watches, i)->bytes > 0)
+		if (history && watches_level(watches, i)->bytes > 0) {
 			add_floors(watches, i, result);
+			result->enlarging |= keeps_enlarging(watches_level(watches, i));
+		}
 	}
 }
 

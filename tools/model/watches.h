@@ -11,7 +11,10 @@
 
 struct level {
 	double bytes, most;
-	double least; /* in this era */
+	double least;          /* in this era */
+	double largest;        /* block so far */
+	float largest_before;  /* this era */
+	uint32_t enlargements; /* a bit for each era, the latest lowest: its largest block grew */
 };
 
 /* The first part ends 18 eras before the last. */
@@ -69,6 +72,7 @@ static inline void level_gain(struct level *level, double bytes)
 {
 	level->bytes += bytes;
 	level->most = MAX(level->most, level->bytes);
+	level->largest = MAX(level->largest, bytes);
 }
 
 static inline void level_lose(struct level *level, double bytes)
