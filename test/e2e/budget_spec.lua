@@ -63,6 +63,8 @@ describe("budgets #tools", function()
       [folder .. "/src/router.lua:5 allocs"] = 1000,
       ["src/router.lua allocs"] = t.allocs(t.top(folder .. "/run.bin", "--by", "file"),
         "src/router.lua"),
+      ["src/**/router.lua:5 allocs"] = 1000,
+      ["**/src/**/*.lua:3 live"] = 10 * 88,
       ["M.route allocs"] = 1000,
       ["route allocs"] = 1000,
       ["src/router.lua:M.route allocs"] = 1000,

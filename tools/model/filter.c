@@ -20,7 +20,11 @@ static bool matches_an_end(const char *pattern, const char *text, const char *se
 
 bool filter_matches_file(const char *pattern, const char *file)
 {
-	return matches_an_end(pattern + (g_str_has_prefix(pattern, "./") ? 2 : 0), file, "/");
+	g_autoptr(GString) glob = g_string_new(pattern + (g_str_has_prefix(pattern, "./") ? 2 : 0));
+	if (matches_an_end(glob->str, file, "/"))
+		return true;
+	/* As in a shell, two stars and a slash also stand for no folder at all. */
+	return g_string_replace(glob, "**/", "", 0) && matches_an_end(glob->str, file, "/");
 }
 
 bool filter_matches_name(const char *pattern, const char *function_name)
