@@ -140,6 +140,13 @@ describe("baselines #tools", function()
     assert.matches("may vary", checks.run(original, "baseline", "-o", "-", "plain.bin").stderr)
   end)
 
+  it("warn of a run that did next to nothing, which would pass as an improvement", function()
+    local folder = checks.project("return")
+    assert.matches("did not fail early",
+      checks.run(folder, "check", "--baseline", base, "run.bin").stderr)
+    assert.equal("", checks.run(original, "check", "--baseline", base, "run.bin").stderr)
+  end)
+
   it("refuse a cut-off or sampled recording, and keep the older baseline", function()
     local whole = t.read(original .. "/run.bin")
     t.write(original .. "/cut.bin", whole:sub(1, -20))

@@ -121,6 +121,10 @@ static void compare(struct check *check, const struct side *after, char **paths)
 	verdict_compare(verdict,
 			&(struct side){verdicts_name(*baseline_paths), check->baseline, NULL},
 			after);
+	if (verdict->after.of[METRIC_ALLOCS] * 10 < verdict->before.of[METRIC_ALLOCS])
+		verdict_warn(verdict,
+			     "the run made under a tenth of the baseline's allocations; make sure "
+			     "that it is the same program, and that it did not fail early");
 }
 
 static bool settle(struct check *check, const struct side *side)
