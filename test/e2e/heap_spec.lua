@@ -303,6 +303,20 @@ describe("from maker to keeper #once", function()
     assert.same({ "main thread > local seen", 2 }, { holder.path, holder.lines[1].line })
   end)
 
+  it("names a local that begins just where compiled code was left for the snapshot", function()
+    local folder = t.tempdir { ["app.lua"] = [[local box = { {} }
+      local function empty() local content = box[1] box[1] = nil return content end
+      local take = coroutine.wrap(function() while true do coroutine.yield(empty()) end end)
+      for i = 1, 3e4 do
+        local held = take()
+        held[i] = {}
+        box[1] = held
+      end]] }
+    t.ok({ t.memprof, "run", "--snapshot", "heap", "--snapshot-over", "1M", "app.lua" },
+      { cwd = folder })
+    assert.equal("main thread > local held", heap.json(folder .. "/heap.over").holders[1].path)
+  end)
+
   it("leaks puts first the table in which a copy of luacheck keeps each syntax tree", function()
     local folder = t.tempdir { ["lint.lua"] = [[
       package.path = "./?.lua;./?/init.lua;" .. package.path

@@ -32,6 +32,16 @@ static uint8_t *write_slots(struct dump *dump, uint8_t *at, const lua_State *thr
 	return at;
 }
 
+/* A saved pc is after its instruction, except the one at which a trace has just been left. */
+static BCPos position_of(const struct walk *walk, const lua_State *thread, const GCproto *proto)
+{
+	const global_State *g = G(thread);
+	bool left_trace = g->vmstate == ~LJ_VMST_EXIT && gcref(g->cur_L) == (GCobj *)thread &&
+			  walk->frame == thread->base - 1;
+
+	return proto_bcpos(proto, walk_pc(walk, proto)) - (left_trace ? 0 : 1);
+}
+
 /* The collector keeps every slot below the top, in use or not, and so does this. */
 static uint8_t *write_stack(struct dump *dump, uint8_t *at, const lua_State *thread)
 {
@@ -45,7 +55,7 @@ static uint8_t *write_stack(struct dump *dump, uint8_t *at, const lua_State *thr
 			continue;
 		if (isluafunc(function)) {
 			slots.proto = funcproto(function);
-			slots.position = proto_bcpos(slots.proto, walk_pc(&walk, slots.proto)) - 1;
+			slots.position = position_of(&walk, thread, slots.proto);
 		}
 		at = write_slots(dump, dump_link(dump, at, REFERENCE_CALL, function), thread,
 				 slots);
