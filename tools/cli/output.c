@@ -36,7 +36,7 @@ static void remove_when_interrupted(const char *path)
 
 static bool refuse(const char *path, int number)
 {
-	cli_fail("%s: cannot write it: %s; choose another file with -o", path, g_strerror(number));
+	cli_fail("%s: cannot write it: %s; choose another output file", path, g_strerror(number));
 	return false;
 }
 
@@ -106,7 +106,7 @@ bool output_check(const char *path, char *const *inputs, int input_count)
 	if (!exists && errno != ENOENT)
 		return refuse(path, errno);
 	if (exists && is_input(&status, inputs, input_count))
-		return !cli_fail("%s: this is also an input; choose another file with -o", path);
+		return !cli_fail("%s: this is also an input; choose another output file", path);
 	if (is_standard_output(path))
 		return true;
 	/* As in `run -o app.lua input`, where the output's name was forgotten. */

@@ -52,7 +52,9 @@ static void complain(const char *name, int error)
 {
 	char *path = sink_expand_path(name);
 
-	host_warn("cannot write %s: %s%s", path ? path : name, strerror(error),
+	host_warn("cannot write %s: %s%s", path ? path : name,
+		  error == EBUSY ? "another recording is writing it; give each its own path"
+				 : strerror(error),
 		  error == EACCES ? "; choose a folder that this process's user can write to" : "");
 	free(path);
 }
