@@ -250,6 +250,18 @@ describe("misc.sysprof", function()
     assert_mostly(file .. "." .. result.stdout, "in_child")
   end)
 
+  it("finishes the file that run has made for a child of root, though it has no samples", function()
+    if not require("support.hosts").is_root() then t.skip("needs root") end
+    local folder = t.tempdir { ["app.lua"] = [[local ffi = require "ffi"
+      ffi.cdef "int fork(void); int wait(int *);"
+      local child = ffi.C.fork()
+      if child == 0 then os.exit(0) end
+      ffi.C.wait(nil) assert(os.rename("out." .. child, "child"))]] }
+    t.ok({ t.memprof, "run", "--cpu", "--interval", "60000", "-o", "out", "app.lua" },
+      { cwd = folder })
+    assert.is_true(t.json { t.memprof, "top", "--json", folder .. "/child" }.complete)
+  end)
+
   it("finishes the file when C code exits", function()
     local file = run([[local ffi = require "ffi"
       ffi.cdef "void exit(int);"

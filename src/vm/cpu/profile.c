@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "record/lent.h"
 #include "record/process.h"
 #include "vm/cpu/capture.h"
 #include "vm/cpu/output.h"
@@ -116,23 +117,40 @@ static void on_fork(struct cpu_timer *timer)
 	atomic_flag_clear(&run->busy);
 }
 
-static int open_output(struct run *run, bool of_child)
+/* NULL if memory is short. */
+static char *output_path(const struct run *run, bool of_child)
 {
 	char *expanded = run->pattern ? sink_expand_path(run->pattern) : NULL;
 	char *path = NULL;
-	int error = ENOMEM;
 
 	if (expanded &&
 	    asprintf(&path, of_child && !sink_pattern_has_pid(run->pattern) ? "%s.%d" : "%s",
-		     expanded, (int)getpid()) >= 0) {
-		error = cpu_output_open(&run->output, run->g, path,
-					run->mode == CPU_STACKS ? WIRE_STACK_MAX : 0,
-					run->timer.microseconds);
-		free(path);
-	}
+		     expanded, (int)getpid()) < 0)
+		path = NULL;
 	free(expanded);
+	return path;
+}
+
+static int open_output(struct run *run, bool of_child)
+{
+	char *path = output_path(run, of_child);
+	int error = path ? cpu_output_open(&run->output, run->g, path,
+					   run->mode == CPU_STACKS ? WIRE_STACK_MAX : 0,
+					   run->timer.microseconds)
+			 : ENOMEM;
+
+	free(path);
 	run->has_output = !error;
 	return error;
+}
+
+static bool child_has_reserved_file(const struct run *run)
+{
+	char *path = output_path(run, true);
+	bool reserved = path && lent_has(path);
+
+	free(path);
+	return reserved;
 }
 
 /* A child goes on in a file of its own, unless its parent writes to a pipe or a device. */
@@ -247,7 +265,9 @@ int cpu_profile_stop(global_State *g)
 		return ESRCH;
 	cpu_timer_stop(&run->timer);
 	vm->cpu->last = cpu_profile_counts(g);
-	/* A child that has no samples leaves no file, and cannot write its parent's. */
+	/* A child that has no samples makes no file, but one made for it must not stay empty. */
+	if (run->forked && child_has_reserved_file(run))
+		follow_fork(run);
 	int error = run->has_output ? cpu_output_close(&run->output) : run->error;
 	vm->cpu->run = NULL;
 	vm->name_samples = NULL;
