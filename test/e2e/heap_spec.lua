@@ -317,6 +317,19 @@ describe("from maker to keeper #once", function()
     assert.equal("main thread > local held", heap.json(folder .. "/heap.over").holders[1].path)
   end)
 
+  it("leaks starts with the largest holder of several recordings", function()
+    local folder = t.tempdir { ["app.lua"] = [[local kept = {} _G[arg[1] ] = kept
+      for i = 1, tonumber(arg[2]) do kept[i] = {} end]] }
+    for name, count in pairs { master = "100", worker = "10000" } do
+      t.ok({ t.memprof, "run", "-o", name, "--snapshot", name .. ".heap", "app.lua", name, count },
+        { cwd = folder })
+    end
+    local files = { folder .. "/master", folder .. "/worker" }
+    assert.equal("worker", t.json { t.memprof, "leaks", "--json", unpack(files) }.holders[1].path)
+    assert.matches("worker%.heap, and.*master%.heap, and",
+      t.ok { t.memprof, "leaks", unpack(files) }.stdout)
+  end)
+
   it("leaks puts first the table in which a copy of luacheck keeps each syntax tree", function()
     local folder = t.tempdir { ["lint.lua"] = [[
       package.path = "./?.lua;./?/init.lua;" .. package.path

@@ -1,5 +1,7 @@
 #include "cli/heap_leaks.h"
 
+#include <stdlib.h>
+
 #include "cli/cli.h"
 #include "cli/input.h"
 #include "model/heap_makers.h"
@@ -57,30 +59,83 @@ static struct heap *find_snapshot(const struct recording *recording)
 	return NULL;
 }
 
-static void print_section(const struct heap_report *report, const GArray *findings)
+/* What one snapshot has to say, kept so that only one heap at a time is in memory. */
+struct section {
+	int64_t largest; /* the recorded bytes of its first holder */
+	char *text;
+	json_t *holders, *findings;
+};
+
+static char *section_text(const struct heap_report *report, const GArray *findings)
 {
 	struct style style = cli_style();
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
 
-	if (report->holders->rows->len == 0)
-		return;
-	fputs("\nWho holds the recorded blocks in ", stdout);
-	text_print(stdout, report->heap->snapshot->name);
-	fputs(", and which lines made them:\n\n", stdout);
-	heap_print_holders(stdout, report, &style);
-	findings_print(stdout, findings, &style);
+	if (!out)
+		g_error("out of memory");
+	fputs("\nWho holds the recorded blocks in ", out);
+	text_print(out, report->heap->snapshot->name);
+	fputs(", and which lines made them:\n\n", out);
+	heap_print_holders(out, report, &style);
+	findings_print(out, findings, &style);
+	if (fclose(out) != 0)
+		g_error("out of memory");
+	return text;
 }
 
-static void add_section(json_t *json, const struct heap_report *report, const GArray *findings)
+static json_t *section_holders(const struct heap_report *report)
 {
-	json_t *rows = heap_holders_json(report), *notes = findings_json(findings);
+	json_t *rows = heap_holders_json(report);
 
 	for (size_t i = 0; i < json_array_size(rows); i++)
 		json_object_set_new(json_array_get(rows, i), "snapshot",
 				    text_for_json(report->heap->snapshot->name));
-	json_array_extend(json_object_get(json, "holders"), rows);
-	json_array_extend(json_object_get(json, "findings"), notes);
-	json_decref(rows);
-	json_decref(notes);
+	return rows;
+}
+
+static struct section section_of(struct heap *heap, bool json)
+{
+	struct heap_report report = {
+		.heap = heap,
+		.options = {.ranking = RANK_RECORDED,
+			    .limit = input_limit(json ? DEFAULT_JSON_LIMIT : DEFAULT_LIMIT)}};
+	struct holders *holders = holders_find(heap, &report.options);
+	g_autoptr(GArray) findings = findings_new();
+	struct section section = {.largest =
+					  holders->rows->len ? holders_row(holders, 0)->rank : 0};
+
+	report.holders = holders;
+	heap_find_vm_holders(findings, &report);
+	if (json) {
+		section.holders = section_holders(&report);
+		section.findings = findings_json(findings);
+	} else if (holders->rows->len) {
+		section.text = section_text(&report, findings);
+	}
+	holders_free(holders);
+	return section;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct section *one = left, *other = right;
+
+	return (one->largest < other->largest) - (one->largest > other->largest);
+}
+
+static void finish_section(struct section *section, json_t *json)
+{
+	if (json) {
+		json_array_extend(json_object_get(json, "holders"), section->holders);
+		json_array_extend(json_object_get(json, "findings"), section->findings);
+	} else if (section->text) {
+		fputs(section->text, stdout);
+	}
+	json_decref(section->holders);
+	json_decref(section->findings);
+	free(section->text);
 }
 
 void heap_leaks_report(const struct profile *profile, json_t *json)
@@ -91,24 +146,16 @@ void heap_leaks_report(const struct profile *profile, json_t *json)
 		json_object_set_new(json, "holders", json_array());
 	if (profile->options.from || profile->options.to || filter.file || filter.function)
 		return;
+	g_autoptr(GArray) sections = g_array_new(false, false, sizeof(struct section));
 	for (guint i = 0; i < profile->recordings->len; i++) {
 		struct heap *heap = find_snapshot(profile_recording(profile, i));
 		if (!heap)
 			continue;
-		struct heap_report report = {
-			.heap = heap,
-			.options = {
-				.ranking = RANK_RECORDED,
-				.limit = input_limit(json ? DEFAULT_JSON_LIMIT : DEFAULT_LIMIT)}};
-		struct holders *holders = holders_find(heap, &report.options);
-		g_autoptr(GArray) findings = findings_new();
-		report.holders = holders;
-		heap_find_vm_holders(findings, &report);
-		if (json)
-			add_section(json, &report, findings);
-		else
-			print_section(&report, findings);
-		holders_free(holders);
+		struct section section = section_of(heap, json != NULL);
+		g_array_append_val(sections, section);
 		heap_free(heap);
 	}
+	g_array_sort(sections, largest_first);
+	for (guint i = 0; i < sections->len; i++)
+		finish_section(&g_array_index(sections, struct section, i), json);
 }
