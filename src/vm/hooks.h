@@ -78,6 +78,17 @@ static LJ_AINLINE void memprof_call_free(global_State *g, void *block, size_t si
 		memprof_collect(g, block, size);
 }
 
+/* A newer LuaJIT grows an idle thread's stack in a protected call, which makes it look running. */
+#define MEMPROF_GROWING(call, L, ...)                                                              \
+	({                                                                                         \
+		struct memprof_vm *memprof_state = memprof_vm(G(L));                               \
+		memprof_state->asker = (const lua_State *)gcref(G(L)->cur_L);                      \
+		memprof_state->detour |= (L)->cframe ? 0 : DETOUR_GROWTH;                          \
+		int memprof_status = call(L, __VA_ARGS__);                                         \
+		memprof_state->detour &= ~(uint32_t)DETOUR_GROWTH;                                 \
+		memprof_status;                                                                    \
+	})
+
 LJ_NOAPI void memprof_sweep_begins(global_State *g);
 LJ_NOAPI void memprof_cycle_ended(global_State *g);
 

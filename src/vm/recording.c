@@ -96,6 +96,7 @@ static int begin(global_State *g, const struct recording_options *options, uint6
 	recording->options = *options;
 	recording->options.path = options->callback ? NULL : sink_absolute_pattern(options->path);
 	recording->thread = pthread_self();
+	pthread_sigmask(SIG_BLOCK, NULL, &recording->blocked);
 	recording->started = process_microseconds(CLOCK_REALTIME);
 	int error = open_stream(recording, suffix);
 	if (error) {

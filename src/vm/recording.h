@@ -4,6 +4,7 @@
 #define MEMPROF_VM_RECORDING_H
 
 #include <pthread.h>
+#include <signal.h>
 #include <time.h>
 
 #include "record/sampler.h"
@@ -39,6 +40,7 @@ struct recording {
 	char *path;                       /* as expanded; NULL with a callback */
 	uint64_t started;                 /* microseconds since 1970: with the pid, its identity */
 	uint64_t highest_heap;            /* that a clock reading has shown */
+	sigset_t blocked;                 /* signals, at the start */
 	pthread_t thread;                 /* that last ticked */
 	struct recording *next;           /* in the process's registry */
 };

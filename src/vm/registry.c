@@ -54,13 +54,32 @@ void registry_remove(const struct recording *recording)
 	unlock();
 }
 
+bool registry_is_interrupted(const struct recording *recording)
+{
+	const lua_State *L = (const lua_State *)gcref(recording->g->cur_L);
+	sigset_t blocked;
+
+	/* The write may be waiting on a pipe for ever. */
+	if (sink_is_busy())
+		return true;
+	if (!mainthread(recording->g)->cframe && !(L && L->cframe))
+		return false;
+	/* A signal is blocked while its handler runs. */
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(&blocked, number) == 1 && !sigismember(&recording->blocked, number))
+			return true;
+	return false;
+}
+
 static global_State *next_of_this_thread(void)
 {
 	lock();
 	const struct recording *recording = recordings;
-	while (recording && !(pthread_equal(recording->thread, pthread_self()) &&
-			      recording->stream.writer.sink.process == getpid() &&
-			      !recording->stream.writer.sink.callback))
+	while (recording &&
+	       !(pthread_equal(recording->thread, pthread_self()) &&
+		 recording->stream.writer.sink.process == getpid() &&
+		 !recording->stream.writer.sink.callback && !registry_is_interrupted(recording)))
 		recording = recording->next;
 	global_State *g = recording ? recording->g : NULL;
 	unlock();
@@ -71,9 +90,6 @@ static global_State *next_of_this_thread(void)
  * their VMs, and a callback's context may be gone, so those recordings stay cut off. */
 __attribute__((destructor)) static void at_exit(void)
 {
-	/* A signal's handler has interrupted a write, which may be waiting on a pipe for ever. */
-	if (sink_is_busy())
-		return;
 	for (global_State *g; (g = next_of_this_thread());)
 		recording_end(g, g->gc.total, NULL);
 }

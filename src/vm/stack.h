@@ -26,11 +26,13 @@ struct stack {
 };
 
 /* The thread whose frames count, or NULL. C code may allocate through an idle thread. */
-static ALWAYS_INLINE const lua_State *stack_thread(const lua_State *L, const global_State *g)
+static ALWAYS_INLINE const lua_State *stack_thread(const lua_State *L, global_State *g)
 {
 	const lua_State *current = (const lua_State *)gcref(g->cur_L);
 
-	if (likely(L->cframe != NULL) && !trace_is_running(g))
+	if (unlikely(memprof_vm(g)->detour & DETOUR_GROWTH))
+		current = memprof_vm(g)->asker == L ? NULL : memprof_vm(g)->asker;
+	else if (likely(L->cframe != NULL) && !trace_is_running(g))
 		return L;
 	return current && current->cframe ? current : NULL;
 }

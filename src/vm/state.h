@@ -12,7 +12,8 @@
 /* Work that the VM does for no line of the program, or for one that is not on the stack. */
 enum {
 	DETOUR_COMPILER = 1,
-	DETOUR_EXIT = 2
+	DETOUR_EXIT = 2,
+	DETOUR_GROWTH = 4
 };
 
 /* What misc.getmetrics cannot derive. */
@@ -38,6 +39,7 @@ struct memprof_vm {
 	int ended_error; /* an errno value, or 0 */
 
 	uint32_t detour;
+	const struct lua_State *asker; /* under DETOUR_GROWTH: the thread that was running */
 	uint32_t exit_ref; /* under DETOUR_EXIT: the instruction that the exit works for */
 
 	uint64_t code_salt;   /* changes whenever an address of code may get a new meaning */

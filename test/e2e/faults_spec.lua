@@ -140,6 +140,12 @@ describe("fork and exec", function()
     assert.equal(14, result.status)
   end)
 
+  it("exit in a signal's handler leaves a cut-off file, never a wrong one", function()
+    local file = run([[ffi.cdef "void *signal(int, void *);" C.signal(10, C.exit)
+      START() work(1e5) C.raise(10)]], { status = 10, env = UNCLOSED })
+    assert.is_true(t.allocs(assert_cut_off(file), 2) > 0)
+  end)
+
   it("exit in C finishes the file", function()
     assert_whole(run("START() work(1000) C.exit(3)", { status = 3, env = UNCLOSED }), 1000)
   end)

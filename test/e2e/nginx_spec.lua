@@ -6,7 +6,8 @@ local stringx = require "pl.stringx"
 local t = require "support"
 local tablex = require "pl.tablex"
 
-if t.flavour == "luajit" then return end
+-- The module needs OpenResty's branch.
+if t.run({ t.luajit, "-e", "require 'thread.exdata'" }).status ~= 0 then return end
 
 describe("nginx", function()
   local server

@@ -1,4 +1,5 @@
 #include "vm/host/host.h"
+#include "vm/registry.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -64,8 +65,12 @@ static struct host *next_to_end(void)
  * have been called from compiled code or a signal handler. */
 static void at_exit(void)
 {
-	for (struct host *host; (host = next_to_end());)
+	for (struct host *host; (host = next_to_end());) {
+		const struct recording *recording = memprof_vm(host->g)->recording;
+		if (recording && registry_is_interrupted(recording))
+			return;
 		session_end(host->g, &host->session, safety_at_exit(host->g), NULL);
+	}
 }
 
 static void serve(struct host *host, struct safety safety)
