@@ -28,7 +28,9 @@ local function read_recording(bytes)
     main.at = main.at + length
     if kind == 2 then nodes[#nodes + 1] = { number(fields), number(fields), number(fields) } end
     if kind == 5 then sites[#sites + 1] = nodes[number(fields)][3] end
-    if kind == 7 then heaps[#heaps + 1] = select(3, number(fields), number(fields), number(fields)) end
+    if kind == 7 then
+      heaps[#heaps + 1] = select(3, number(fields), number(fields), number(fields))
+    end
   end
   local function release(address, size)
     local block = live[address]
@@ -54,11 +56,16 @@ local function read_recording(bytes)
   repeat
     local size, flags, first = fixed(at, 3), fixed(at + 3, 1), at + 16
     local main, addresses = { at = first }, { at = first + fixed(at + 4, 4) }
-    local sides, main_end = { { expected = 0, other = 0 }, { expected = 0, other = 0 } }, addresses.at
+    local sides = { { expected = 0, other = 0 }, { expected = 0, other = 0 } }
+    local main_end = addresses.at
     while main.at < main_end do
       local tag = bytes:byte(main.at)
       main.at = main.at + 1
-      if tag % 4 == 0 then record(tag / 4, main) else event(tag, sides[2 - tag % 2], main, addresses) end
+      if tag % 4 == 0 then
+        record(tag / 4, main)
+      else
+        event(tag, sides[2 - tag % 2], main, addresses)
+      end
     end
     at = first + size
   until has(flags, 2)
