@@ -83,6 +83,15 @@ describe("the format #tools", function()
     for line = 2, 3 do assert.equal(t.row(profile, line).live_bytes, live[line]) end
   end)
 
+  it("of an empty file is no reason to refuse the other files of a set", function()
+    local file, empty = t.record("local _ = {}"), t.write(t.tempdir() .. "/idle.bin", "")
+    for _, command in ipairs { "top", "leaks" } do
+      t.assert_has(t.ok({ t.memprof, command, empty, file, empty }).stderr, "left out")
+      assert.equal(2, t.run({ t.memprof, command, empty, empty }).status)
+    end
+    assert.same(t.top(file).total, t.top(file, empty).total)
+  end)
+
   it("of version 1 still opens, whole", function()
     local profile = t.top(t.fixture("memory-1.bin"))
     assert.is_true(profile.complete)

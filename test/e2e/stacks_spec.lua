@@ -66,7 +66,8 @@ for _, jit in ipairs { "off", "eager" } do
       -- Newer LuaJITs run finalizers on a thread of their own, as their tracebacks show.
       local traceback = t.lua([[getmetatable(newproxy(true)).__gc =
         function() print(debug.traceback()) end collectgarbage()]], {}, t.ok).stdout
-      assert_stack(traceback:find("collectgarbage") and "2 < collectgarbage < 5" or "2$", 100, stacks [[local model = newproxy(true)
+      local expected = traceback:find("collectgarbage") and "2 < collectgarbage < 5" or "2$"
+      assert_stack(expected, 100, stacks [[local model = newproxy(true)
         getmetatable(model).__gc = function() keep[1] = {} end
         collectgarbage("stop") for _ = 1, 100 do newproxy(model) end
         START()

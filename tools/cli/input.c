@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -120,6 +121,12 @@ static bool read_either(struct profile *profile, const char *path, struct heap *
 	return done;
 }
 
+static bool is_empty_file(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
+}
+
 void input_require_exact(void)
 {
 	exact = true;
@@ -164,19 +171,27 @@ struct profile *input_load_either(char *const *paths, int count,
 	progress.file_count = count;
 
 	struct profile *profile = profile_new(&chosen);
+	size_t loaded = 0;
 	for (int i = 0; i < count; i++) {
 		GError *error = NULL;
 		progress.file = i;
 		bool done = read_either(profile, paths[i], i == 0 ? heap : NULL, &error);
 		hide_progress();
-		done = done && (!exact || is_exact(profile_recording(profile, (size_t)i), &error));
+		/* A server's idle process has written nothing yet; the others are worth reading. */
+		if (!exact && g_error_matches(error, READ_ERROR, READ_ERROR_EMPTY) &&
+		    is_empty_file(paths[i]) && (loaded > 0 || i + 1 < count)) {
+			cli_warn("%s: the file is empty, so it is left out", paths[i]);
+			g_error_free(error);
+			continue;
+		}
+		done = done && (!exact || is_exact(profile_recording(profile, loaded), &error));
 		if (!done || (heap && *heap)) {
 			if (!done)
 				cli_fail_with(error);
 			profile_free(profile);
 			return NULL;
 		}
-		const struct recording *recording = profile_recording(profile, (size_t)i);
+		const struct recording *recording = profile_recording(profile, loaded++);
 		if (!recording->complete)
 			input_warn_cut_off(recording->name);
 	}
