@@ -61,7 +61,9 @@ $(VM_STOCK)/src/luajit: $(VM_SOURCE)/src/lua.h $(VM_STOCK).settings
 	$(call copy_luajit,$(VM_STOCK))
 	$(VM_MAKE) -C $(VM_STOCK)/src BUILDMODE=static XCFLAGS='$(VM_DEFINES)' luajit
 
-VM_PATCHED_MAKE = $(VM_MAKE) -C $(VM_TREE)/src BUILDMODE=dynamic TARGET_CFLAGS='$(VM_FRAMES)' \
+# One object serves the library and the executable; without the flag, LuaJIT could not inline its API.
+VM_PATCHED_MAKE = $(VM_MAKE) -C $(VM_TREE)/src BUILDMODE=dynamic \
+	TARGET_CFLAGS='$(VM_FRAMES) -fno-semantic-interposition' \
 	XCFLAGS='$(VM_DEFINES) -I. -I$(shell realpath -m --relative-to=$(VM_TREE)/src src)'
 
 # The patched tree and its generated headers.

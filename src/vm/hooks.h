@@ -52,11 +52,41 @@ static LJ_AINLINE int memprof_wants_free(global_State *g, const void *block)
 	       vm->filter[((uintptr_t)block >> 3) & vm->filter_mask];
 }
 
+/* Skipping the dispatch in LuaJIT's own allocator pays for the gate and the counters. */
+#if defined(ljamalg_c) && !defined(LUAJIT_USE_SYSMALLOC)
+#define MEMPROF_DIRECT 1
+static void *lj_alloc_malloc(void *msp, size_t nsize);
+static void *lj_alloc_free(void *msp, void *ptr);
+#define MEMPROF_IS_OWN(allocator) ((allocator) == lj_alloc_f)
+#else
+#define MEMPROF_IS_OWN(allocator) 0
+#endif
+
+static LJ_AINLINE void *memprof_plain_alloc(global_State *g, size_t size)
+{
+#ifdef MEMPROF_DIRECT
+	if (LJ_LIKELY(memprof_vm(g)->own_allocator))
+		return lj_alloc_malloc(g->allocd, size);
+#endif
+	return g->allocf(g->allocd, NULL, 0, size);
+}
+
+static LJ_AINLINE void memprof_plain_free(global_State *g, void *block, size_t size)
+{
+#ifdef MEMPROF_DIRECT
+	if (LJ_LIKELY(memprof_vm(g)->own_allocator)) {
+		lj_alloc_free(g->allocd, block);
+		return;
+	}
+#endif
+	g->allocf(g->allocd, block, size, 0);
+}
+
 static LJ_AINLINE void *memprof_call_alloc(lua_State *L, global_State *g, size_t size, unsigned tag)
 {
 	if (memprof_wants_alloc(g, size))
 		return memprof_alloc(L, size, tag);
-	return g->allocf(g->allocd, NULL, 0, size);
+	return memprof_plain_alloc(g, size);
 }
 
 static LJ_AINLINE void *memprof_call_realloc(lua_State *L, global_State *g, void *old,
@@ -71,7 +101,7 @@ static LJ_AINLINE void memprof_call_free(global_State *g, void *block, size_t si
 					 unsigned tag)
 {
 	if (!memprof_wants_free(g, block))
-		g->allocf(g->allocd, block, size, 0);
+		memprof_plain_free(g, block, size);
 	else if (L)
 		memprof_free(L, block, size, tag);
 	else

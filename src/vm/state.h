@@ -31,6 +31,7 @@ struct memprof_vm {
 	int64_t countdown, armed;
 	const uint8_t *filter;
 	uintptr_t filter_mask;
+	int own_allocator; /* LuaJIT made the allocator, and the host has not replaced it */
 
 	struct recording *recording;
 	struct recording *plain; /* the same, if it takes every event and nothing else listens */
