@@ -58,7 +58,7 @@ local LEVEL_HEAP = [[collectgarbage() collectgarbage()
 
 -- The command that runs a workload of the corpus.
 -- `options`: out (record there), start (options of misc.memprof.start), scale (times SCALE),
--- jit ("off").
+-- jit ("off"), strings (how many to make first, which moves the keys of every hash table).
 function bench.workload(vm, name, options)
   options = options or {}
   local command = { vm, t.corpus("workloads/run.lua"), name, options.out }
@@ -66,7 +66,9 @@ function bench.workload(vm, name, options)
   for key, value in tablex.sort(options.start or {}) do
     command[#command + 1] = ("%s=%d"):format(key, value)
   end
-  command.env = { SCALE = bench.scale * (options.scale or 1), LUA_INIT = LEVEL_HEAP }
+  command.env = { SCALE = bench.scale * (options.scale or 1),
+    LUA_INIT = ("for i = 1, %d do local _ = 'shift' .. i end "):format(options.strings or 0)
+      .. LEVEL_HEAP }
   return command
 end
 

@@ -4,10 +4,11 @@ local t = require "support"
 
 -- Which traces lint compiles depends on addresses: moving its heap by a few bytes changes its
 -- count by a tenth. So two VMs are compared on it with the JIT off, and with the JIT on our VM's
--- count is compared with itself less what it spent in the profiler's sources.
+-- count is compared with itself less what it spent in the profiler's sources. With the JIT off,
+-- the layout of its hash tables still moves the count by a few percent, so several are summed.
 local CASES = {
   { "json", scale = 0.15, off = 1.01, sampling = 1.02 },
-  { "lint", scale = 0.1, off = 1.01, sampling = 1.02, jit = "off" },
+  { "lint", scale = 0.1, off = 1.01, sampling = 1.02, jit = "off", layouts = 6 },
   { "lint", scale = 0.15, off = 1.01, sampling = 1.02, by_source = true },
   { "churn", scale = 0.1, off = 1.02, sampling = 1.05 },
   { "trees", scale = 0.25, off = 1.02, sampling = 1.05 },
@@ -31,21 +32,29 @@ t.corpus("workloads")
 local stock, ours = bench.seeded()
 local folder, commands = t.tempdir(), {}
 for number, case in ipairs(CASES) do
-  local plain = { scale = case.scale, jit = case.jit }
-  commands["stock" .. number] = not case.by_source and bench.workload(stock, case[1], plain) or nil
-  commands["off" .. number] = bench.workload(ours, case[1], plain)
-  commands["sampling" .. number] = bench.workload(ours, case[1], {
-    scale = case.scale, jit = case.jit, out = folder .. "/" .. number .. ".bin",
-    start = { sample = 524288, stack = 32 },
-  })
+  for layout = 1, case.layouts or 1 do
+    local name = number .. "-" .. layout
+    local function workload(vm, out, start)
+      return bench.workload(vm, case[1], { scale = case.scale, jit = case.jit, out = out,
+        start = start, strings = 37 * (layout - 1) })
+    end
+    commands["stock" .. name] = not case.by_source and workload(stock) or nil
+    commands["off" .. name] = workload(ours)
+    commands["sampling" .. name] =
+      workload(ours, folder .. "/" .. name .. ".bin", { sample = 524288, stack = 32, seed = 1 })
+  end
 end
 local totals, by_file = bench.instructions(commands)
 
 local function print_ratios(heading, mode)
   bench.heading(heading .. ": instructions against the stock VM")
   for number, case in ipairs(CASES) do
-    local count = totals[mode .. number]
-    local base = totals["stock" .. number] or outside_profiler(by_file[mode .. number])
+    local count, base = 0, 0
+    for layout = 1, case.layouts or 1 do
+      local name = number .. "-" .. layout
+      count = count + totals[mode .. name]
+      base = base + (totals["stock" .. name] or outside_profiler(by_file[mode .. name]))
+    end
     assert(not case.by_source or count - base > count / 1000, "valgrind named no sources")
     local label = case[1] .. (case.jit and ", JIT off" or case.by_source and ", by source" or "")
     bench.figure(label, count / base, { at_most = case[mode], format = "x%.4f",
