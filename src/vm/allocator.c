@@ -139,7 +139,7 @@ void *memprof_alloc(lua_State *L, size_t size, unsigned tag)
 	if (unlikely(!recording || L->memprof_category || recording_tick_is_due(recording)))
 		return alloc_slowly(L, size, tag);
 	uint32_t site = sites_find_quickly(&recording->sites, L, g, tag);
-	void *block = g->allocf(g->allocd, NULL, 0, size);
+	void *block = memprof_plain_alloc(g, size);
 	if (likely(block))
 		events_alloc(&recording->stream.writer, site, (uintptr_t)block, size);
 	return block;
@@ -173,7 +173,7 @@ static OUT_OF_LINE void collect_another(global_State *g, void *block, size_t siz
 		return;
 	}
 	events_free(&recording->stream.writer, recording->sites.collector, (uintptr_t)block, size);
-	g->allocf(g->allocd, block, size, 0);
+	memprof_plain_free(g, block, size);
 }
 
 void memprof_collect(global_State *g, void *block, size_t size)
@@ -183,7 +183,7 @@ void memprof_collect(global_State *g, void *block, size_t size)
 	if (likely(is_plain_free(g, recording) && !recording->tracked) &&
 	    events_free_again(&recording->stream.writer, recording->sites.collector,
 			      (uintptr_t)block, size))
-		g->allocf(g->allocd, block, size, 0);
+		memprof_plain_free(g, block, size);
 	else
 		collect_another(g, block, size);
 }

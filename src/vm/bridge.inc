@@ -27,3 +27,8 @@ size_t memprof_mapped_bytes(const global_State *g)
 #endif
 	return bytes;
 }
+
+#ifndef LUAJIT_USE_SYSMALLOC
+void *memprof_own_malloc(void *state, size_t size) __attribute__((alias("lj_alloc_malloc")));
+void *memprof_own_free(void *state, void *block) __attribute__((alias("lj_alloc_free")));
+#endif

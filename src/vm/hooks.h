@@ -53,10 +53,9 @@ static LJ_AINLINE int memprof_wants_free(global_State *g, const void *block)
 }
 
 /* Skipping the dispatch in LuaJIT's own allocator pays for the gate and the counters. */
-#if defined(ljamalg_c) && !defined(LUAJIT_USE_SYSMALLOC)
-#define MEMPROF_DIRECT 1
-static void *lj_alloc_malloc(void *msp, size_t nsize);
-static void *lj_alloc_free(void *msp, void *ptr);
+#ifndef LUAJIT_USE_SYSMALLOC
+LJ_NOAPI void *memprof_own_malloc(void *state, size_t size);
+LJ_NOAPI void *memprof_own_free(void *state, void *block);
 #define MEMPROF_IS_OWN(allocator) ((allocator) == lj_alloc_f)
 #else
 #define MEMPROF_IS_OWN(allocator) 0
@@ -64,18 +63,18 @@ static void *lj_alloc_free(void *msp, void *ptr);
 
 static LJ_AINLINE void *memprof_plain_alloc(global_State *g, size_t size)
 {
-#ifdef MEMPROF_DIRECT
+#ifndef LUAJIT_USE_SYSMALLOC
 	if (LJ_LIKELY(memprof_vm(g)->own_allocator))
-		return lj_alloc_malloc(g->allocd, size);
+		return memprof_own_malloc(g->allocd, size);
 #endif
 	return g->allocf(g->allocd, NULL, 0, size);
 }
 
 static LJ_AINLINE void memprof_plain_free(global_State *g, void *block, size_t size)
 {
-#ifdef MEMPROF_DIRECT
+#ifndef LUAJIT_USE_SYSMALLOC
 	if (LJ_LIKELY(memprof_vm(g)->own_allocator)) {
-		lj_alloc_free(g->allocd, block);
+		memprof_own_free(g->allocd, block);
 		return;
 	}
 #endif
