@@ -93,7 +93,8 @@ static LJ_AINLINE void *memprof_call_realloc(lua_State *L, global_State *g, void
 {
 	if (memprof_wants_alloc(g, size) || (old && memprof_wants_free(g, old)))
 		return memprof_realloc(L, old, old_size, size, tag);
-	return g->allocf(g->allocd, old, old_size, size);
+	return !old && size ? memprof_plain_alloc(g, size)
+			    : g->allocf(g->allocd, old, old_size, size);
 }
 
 static LJ_AINLINE void memprof_call_free(global_State *g, void *block, size_t size, lua_State *L,

@@ -45,6 +45,7 @@ bool names_retire_if_due(struct names *names)
 	    names->stream->nodes.count + names->stream->sites.count < ENTRIES_MAX)
 		return false;
 	names->deaths = deaths;
+	memset(names->last, 0, sizeof names->last);
 	map_free(&names->ids);
 	stream_retire(names->stream);
 	return true;
@@ -184,9 +185,22 @@ uint32_t names_node(struct names *names, const struct stack *stack)
 		return stream_node(names->stream, 0, names_place(names, stack->place), 0);
 	uint32_t node = stack->cut ? stream_node(names->stream, 0, names_cut(names), 0) : 0;
 
-	for (size_t i = stack->count; i-- > 0;)
-		node = stream_node(names->stream, node, names_function(names, &stack->frames[i]),
-				   stack->frames[i].line);
+	if (names->last_salt != memprof_vm(names->g)->code_salt) {
+		names->last_salt = memprof_vm(names->g)->code_salt;
+		memset(names->last, 0, sizeof names->last);
+	}
+	for (size_t depth = 0; depth < stack->count; depth++) {
+		const struct frame *frame = &stack->frames[stack->count - 1 - depth];
+		__auto_type last = &names->last[depth];
+		if (!last->node || last->parent != node || last->frame.type != frame->type ||
+		    last->frame.fast != frame->fast || last->frame.line != frame->line) {
+			last->frame = *frame;
+			last->parent = node;
+			last->node = stream_node(names->stream, node, names_function(names, frame),
+						 frame->line);
+		}
+		node = last->node;
+	}
 	return node;
 }
 

@@ -10,6 +10,13 @@ struct names {
 	global_State *g;
 	struct stream *stream;
 	struct map ids;
+	/* The last stack that was named, outermost frame first; the next one mostly starts alike.
+	 */
+	struct {
+		struct frame frame;
+		uint32_t parent, node;
+	} last[WIRE_STACK_MAX];
+	uint64_t last_salt;
 	uint64_t deaths; /* the VM's count of dead code at the last retirement */
 };
 

@@ -32,8 +32,28 @@ LJ_NOAPI uint32_t memprof_string_id(const char *bytes, size_t length);
 				  ? memprof_string_tag(G(L), bytes, length)                        \
 				  : KIND_STRING)
 
+/* The number lies in the padding that follows the header of each of these objects. */
+#define MEMPROF_NUMBER_OFFSET 12
+
+/* NULL for a value that has no room. A cdata of variable length does not start its block. */
+static LJ_AINLINE uint32_t *memprof_number_of(cTValue *value)
+{
+	if (tvistab(value) || tvisfunc(value) || tvisudata(value) || tvisthread(value) ||
+	    (tviscdata(value) && !cdataisv((GCcdata *)gcval(value))))
+		return (uint32_t *)(void *)((char *)gcval(value) + MEMPROF_NUMBER_OFFSET);
+	return NULL;
+}
+
+/* An object without a number yet is in no table, so any hash will do for it.
+ * This is inline because a call would make every table lookup save registers. */
+static LJ_AINLINE uint32_t memprof_key_hash(uint64_t key)
+{
+	const uint32_t *number = memprof_number_of(&(TValue){.u64 = key});
+
+	return (uint32_t)(((number ? *number : key) * 0x9e3779b97f4a7c15U) >> 32);
+}
+
 LJ_NOAPI void memprof_number_object(global_State *g, cTValue *value);
-LJ_NOAPI uint32_t memprof_key_hash(uint64_t key);
 LJ_NOAPI const void *memprof_shown_address(global_State *g, cTValue *value, const void *address);
 #define memprof_hashgcref(table, key)                                                              \
 	(memprof_interprets() ? hashmask(table, memprof_key_hash(gcrefu(key)))                     \

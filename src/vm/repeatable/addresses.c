@@ -12,11 +12,9 @@
 #define SHOWN_START (UINT64_C(1) << 44)
 #define SHOWN_STEP 16
 
-/* The number lies in the padding that follows the header of each of these objects. */
-#define NUMBER_OFFSET 12
 #define NUMBER_END 16
 #define HAS_ROOM(type, last, next)                                                                 \
-	_Static_assert(offsetof(type, last) + sizeof((type *)0)->last == NUMBER_OFFSET &&          \
+	_Static_assert(offsetof(type, last) + sizeof((type *)0)->last == MEMPROF_NUMBER_OFFSET &&  \
 			       (next) == NUMBER_END,                                               \
 		       #type " has no room for a number")
 HAS_ROOM(GCtab, colo, offsetof(GCtab, array));
@@ -30,32 +28,15 @@ void addresses_clear_number(void *block, size_t size, unsigned kind)
 	if (size >= NUMBER_END &&
 	    (kind == KIND_TABLE || kind == KIND_CLOSURE || kind == KIND_CDATA ||
 	     kind == KIND_USERDATA || kind == KIND_COROUTINE))
-		memset((char *)block + NUMBER_OFFSET, 0, sizeof(uint32_t));
-}
-
-/* NULL for a value that has no room. A cdata of variable length does not start its block. */
-static uint32_t *number_of(cTValue *value)
-{
-	if (tvistab(value) || tvisfunc(value) || tvisudata(value) || tvisthread(value) ||
-	    (tviscdata(value) && !cdataisv((GCcdata *)gcval(value))))
-		return (uint32_t *)(void *)((char *)gcval(value) + NUMBER_OFFSET);
-	return NULL;
+		memset((char *)block + MEMPROF_NUMBER_OFFSET, 0, sizeof(uint32_t));
 }
 
 void memprof_number_object(global_State *g, cTValue *value)
 {
-	uint32_t *number = number_of(value);
+	uint32_t *number = memprof_number_of(value);
 
 	if (number && !*number)
 		*number = repeatable_next_number(g);
-}
-
-/* An object without a number yet is in no table, so any hash will do for it. */
-uint32_t memprof_key_hash(uint64_t key)
-{
-	const uint32_t *number = number_of(&(TValue){.u64 = key});
-
-	return (uint32_t)(((number ? *number : key) * MAP_MULTIPLIER) >> 32);
 }
 
 /* LuaJIT leaves a removed key in its slot, and takes a new object at the same address for it. That
@@ -81,7 +62,7 @@ const void *memprof_shown_address(global_State *g, cTValue *value, const void *a
 	if (!memprof_interprets())
 		return address;
 	memprof_number_object(g, value);
-	const uint32_t *number = number_of(value);
+	const uint32_t *number = memprof_number_of(value);
 	if (!number || !*number)
 		return address;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is only printed */
