@@ -40,7 +40,7 @@ local OWN_PROGRAMS = {
 -- Records the function that `program` returns, and checks both ends against the collector.
 local function record_balanced(program, scale, jit)
   local file, result = t.record([[
-    jit.off(true) -- or a trace could be compiled between a count and the start or stop
+    jit.off(true) jit.off(START) jit.off(STOP) -- no trace may be made next to the counts
     local work = dofile(arg[1])
     START() local before = collectgarbage("count")
     work(tonumber(arg[2]))

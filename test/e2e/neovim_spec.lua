@@ -3,14 +3,15 @@ local hosts = require "support.hosts"
 local t = require "support"
 
 local THREADS = [[local function fill(count) KEPT = {}
-  for i = 1, count do KEPT[i] = {} end return count
+  for i = 1, count do KEPT[i] = {} end return tostring(_G)
 end
-local threads, done = {}, 0
+local threads, done, pool = {}, 0, {}
 for i = 1, 3 do threads[i] = vim.loop.new_thread(fill, 1000 * i) end
 for i = 1, 3 do threads[i]:join() end
-local work = vim.loop.new_work(fill, function() done = done + 1 end)
+local work = vim.loop.new_work(fill, function(vm) done, pool[vm] = done + 1, true end)
 for _ = 1, 8 do work:queue(10) end
 assert(vim.wait(60000, function() return done == 8 end))
+io.write(vim.tbl_count(pool))
 ]]
 
 local function options(folder)
@@ -48,9 +49,10 @@ describe("Neovim", function()
   end)
 
   it("gives each VM of its threads a numbered file", function()
-    local folder = edit(THREADS)
+    local folder, result = edit(THREADS)
     local files, by_threads = hosts.files(folder, "^memprof%.bin%.%d+%.%d$"), {}
-    assert.equal(7, #files)
+    -- The pool makes up to four VMs, as its threads happen to overlap.
+    assert.equal(3 + tonumber(result.stdout), #files)
     for i, name in ipairs(files) do
       local profile = hosts.json(folder, "top", name)
       assert.is_true(profile.complete)
